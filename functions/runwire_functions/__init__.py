@@ -1,0 +1,1 @@
+"""One thin module per Lambda, and the table of functions and routes."""

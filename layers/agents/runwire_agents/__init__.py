@@ -1,0 +1,1 @@
+"""The bundled agents. Each is written on the public names of `runwire` alone."""

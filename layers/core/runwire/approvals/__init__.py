@@ -1,0 +1,1 @@
+"""Pauses and the decisions that close them."""

@@ -1,0 +1,39 @@
+"""All that the functions know of a stage and its agents, so that edge functions need not import an agent."""
+
+import importlib
+from typing import Any
+
+from runwire.config.schema import AgentConfig, Section, Stage
+
+
+class AgentManifest(Section):
+    config: AgentConfig
+    description: str
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any]
+    text_field: str | None
+    """The input field that stands as the user's message in a session."""
+
+
+class AppRoute(Section):
+    """One of an agent's own routes."""
+
+    method: str
+    """An HTTP method, or `SOCKET`."""
+    path: str
+    entry: str
+    """The `Routes` object that serves it."""
+    agents: list[str]
+    """The enabled agents that list that object."""
+
+
+class Manifest(Section):
+    stage_name: str
+    stage: Stage
+    agents: dict[str, AgentManifest]
+    routes: list[AppRoute]
+
+
+def import_entry(entry: str) -> Any:
+    module, _, name = entry.partition(":")
+    return getattr(importlib.import_module(module), name)

@@ -1,0 +1,198 @@
+"""The keys of `agents.yaml` and `stages/NAME.yaml`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+IfBusy = Literal["interrupt", "enqueue", "reject", "reply"]
+
+DAY = 86_400
+LONGEST_PAUSE = 30 * DAY
+# Lambda stops a function at 900 s; the rest is for a cold start before the step and bookkeeping after it.
+LONGEST_STEP = 840
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": DAY}
+
+
+def seconds(value: Any) -> Any:
+    """Read `100ms`, `30s`, `5m`, `2h` or `3d` as seconds. A number is seconds already."""
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)", value):
+        return float(match[1]) * _UNITS[match[2]]
+    raise ValueError(f"{value!r} is not a duration; write seconds, or 100ms, 30s, 5m, 2h or 3d")
+
+
+def model_id(value: str) -> str:
+    if not re.fullmatch(r"(anthropic|openai|openai-chat):\S+", value):
+        raise ValueError(f"{value!r} is not a model; write anthropic:NAME, openai:NAME or openai-chat:NAME")
+    return value
+
+
+def _entry(value: str) -> str:
+    if not re.fullmatch(r"[\w.]+:\w+", value):
+        raise ValueError(f"{value!r} is not an import path; write package.module:name")
+    return value
+
+
+Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
+StepSeconds = Annotated[Seconds, Field(le=LONGEST_STEP)]
+PauseSeconds = Annotated[Seconds, Field(le=LONGEST_PAUSE)]
+Count = Annotated[int, Field(ge=1)]
+ModelId = Annotated[str, AfterValidator(model_id)]
+Entry = Annotated[str, AfterValidator(_entry)]
+AgentName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,63}$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Approval(Section):
+    by: str | None = None
+    expires: PauseSeconds | None = None
+    editable: bool = False
+    allow_self: bool = False
+
+
+class ToolConfig(Section):
+    repeatable: bool = False
+    show_args: bool = False
+    show_result: bool = False
+    timeout: StepSeconds = 60
+    retries: int = Field(default=0, ge=0, le=10)
+    cache: Seconds | None = None
+    approval: Annotated[
+        Approval | None, BeforeValidator(lambda v: {} if v is True else v or (v if v == {} else None))
+    ] = None
+
+    @model_validator(mode="after")
+    def _only_repeat_what_is_repeatable(self) -> Self:
+        if (self.retries or self.cache) and not self.repeatable:
+            raise ValueError("retries and cache need repeatable: true")
+        return self
+
+
+class McpServer(Section):
+    url: str | None = None
+    command: list[str] | None = Field(default=None, min_length=1)
+    secret: str | None = None
+    """The name of a stage secret, sent to `url` as a bearer token."""
+    tools: list[str] | None = None
+    """The tools to offer the model. All of the server's, if absent."""
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if (self.url is None) == (self.command is None):
+            raise ValueError("give either url or command")
+        return self
+
+
+class AgentConfig(Section):
+    entry: Entry
+    description: str | None = None
+    examples: list[Any] = []
+    models: list[ModelId] = []
+    stream: bool = True
+    history_runs: int = Field(default=20, ge=0)
+    history_chars: Count = 200_000
+    if_busy: IfBusy = "interrupt"
+    tool_calls: Count | None = None
+    deps: Entry | None = None
+    tools: dict[str, ToolConfig] = {}
+    mcp: dict[str, McpServer] = {}
+    keep_token: bool = False
+    routes: Annotated[list[Entry], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    settings: dict[str, Any] = {}
+    """In the file this may also be the name of a YAML file beside `agents.yaml`."""
+    settings_type: Entry | None = None
+    load: dict[str, Entry] = {}
+    """`runwire load KIND` runs this click command, with the agent's `Workspace` as its object."""
+    local: Entry | None = None
+    """A context manager that `runwire dev` holds open. It takes the `Workspace` and a folder, and yields settings."""
+
+
+class AgentsFile(Section):
+    agents: dict[AgentName, AgentConfig]
+
+
+class Limits(Section):
+    input_bytes: Count = 256 * 1024
+    input_depth: Count = 64
+    sockets: int = Field(default=10, ge=1, le=100)
+    moving_runs: Count = 5
+    paused_runs: Count = 100
+    starts_per_minute: Count = 60
+    user_tokens_per_day: Count | None = None
+    stage_tokens_per_month: Count | None = None
+    tool_calls: Count = 10
+    model_timeout: StepSeconds = 120
+    output_tokens: Count = 4096
+    model_tries: Count = 3
+    model_backoff: Seconds = 1
+    temperature: float | None = 0.1
+    approval_expiry: PauseSeconds = 3600
+    event_retention: Seconds = 7 * DAY
+
+
+class Timing(Section):
+    merge: Seconds = 0.1
+    """How long text deltas gather before they are stored and sent."""
+    tick: Seconds = 0.1
+    """How often a worker looks for a cancel flag, a decision or a new subscriber."""
+    lease: Seconds = 6
+    """How long a silent worker keeps a run. It renews three times as often."""
+    dispatch: Seconds = 10
+    """How long a worker may take to pick a run up before it is sent again. Doubles with each restart."""
+
+
+class Auth(Section):
+    issuer: str | None = None
+    audiences: list[str] = []
+    secret: str | None = None
+    """The Secrets Manager name of a shared HS256 secret."""
+    cognito: bool = False
+    groups_claim: str = "groups"
+
+
+class Domain(Section):
+    name: str
+    certificate_arn: str
+
+
+class Embeddings(Section):
+    base_url: str
+    model: str
+    secret: str | None = None
+    """The name of a stage secret that holds the endpoint's key."""
+
+
+class StageAgent(Section):
+    enabled: bool = True
+    models: list[ModelId] = []
+    settings: dict[str, Any] = {}
+
+
+class Stage(Section):
+    account: Annotated[str, Field(pattern=r"^\d{12}$")] | None = None
+    region: str = "us-east-1"
+    auth: Auth = Field(default_factory=Auth)
+    origins: list[str] = []
+    domain: Domain | None = None
+    models: list[ModelId] = []
+    """For agents that name none."""
+    force_models: list[ModelId] = []
+    """For every agent, whatever it names. `runwire dev --model` sets this."""
+    local_models: list[str] = []
+    embeddings: Embeddings | None = None
+    secrets: dict[str, str] = {}
+    """The name that code asks for, and its name in Secrets Manager. Only the worker may read these."""
+    environment: dict[str, str] = {}
+    limits: Limits = Field(default_factory=Limits)
+    timing: Timing = Field(default_factory=Timing)
+    concurrency: dict[str, Count] = {}
+    snap_start: bool = False
+    tracing: bool = False
+    retain: bool = False
+    alarm_emails: list[str] = []
+    agents: dict[str, StageAgent] = {}

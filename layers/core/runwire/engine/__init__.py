@@ -1,0 +1,1 @@
+"""Runs an agent's code against its journal. Only the worker imports this."""

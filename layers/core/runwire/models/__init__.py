@@ -1,0 +1,1 @@
+"""Providers, retries, fallback and budgets."""

@@ -1,0 +1,112 @@
+"""A run's events. The log gives each its `seq` and `at` as it stores it."""
+
+from typing import Any, Literal
+
+from runwire.protocol.resources import Pause, RunError, Usage, Wire
+
+# An event as it is stored and sent: plain JSON, so that it passes whole through a release that does not know its type.
+StoredEvent = dict[str, Any]
+
+TERMINAL_EVENTS = ("run.completed", "run.failed", "run.cancelled")
+
+
+class Event(Wire):
+    type: str
+
+    def stored(self, seq: int, at: str) -> StoredEvent:
+        """Optional fields that were never given are left out."""
+        absent = {name for name in type(self).model_fields if name != "type" and name not in self.model_fields_set}
+        return {"seq": seq, "at": at, **self.model_dump(mode="json", exclude=absent)}
+
+
+class RunStarted(Event):
+    type: Literal["run.started"] = "run.started"
+    agent: str
+    session_id: str
+
+
+class RunResumed(Event):
+    type: Literal["run.resumed"] = "run.resumed"
+
+
+class StepStarted(Event):
+    type: Literal["step.started"] = "step.started"
+    step: str
+
+
+class StepFinished(Event):
+    type: Literal["step.finished"] = "step.finished"
+    step: str
+    ok: bool
+    output: Any = None
+
+
+class TextDelta(Event):
+    type: Literal["text.delta"] = "text.delta"
+    step: str
+    part_id: str
+    text: str
+
+
+class TextDiscarded(Event):
+    type: Literal["text.discarded"] = "text.discarded"
+    part_id: str
+    reason: str
+
+
+class ToolStarted(Event):
+    type: Literal["tool.started"] = "tool.started"
+    call_id: str
+    tool: str
+    args: Any = None
+
+
+class ToolFinished(Event):
+    type: Literal["tool.finished"] = "tool.finished"
+    call_id: str
+    tool: str
+    ok: bool
+    duration_ms: int
+    summary: str | None = None
+
+
+class Progress(Event):
+    type: Literal["progress"] = "progress"
+    message: str
+    percent: float | None = None
+    eta_seconds: float | None = None
+
+
+class Data(Event):
+    type: Literal["data"] = "data"
+    name: str
+    value: Any
+
+
+class PauseOpened(Event):
+    type: Literal["pause.opened"] = "pause.opened"
+    pause: Pause
+
+
+class PauseClosed(Event):
+    type: Literal["pause.closed"] = "pause.closed"
+    pause: Pause
+
+
+class RunCompleted(Event):
+    type: Literal["run.completed"] = "run.completed"
+    output: Any
+    usage: Usage
+
+
+class RunFailed(Event):
+    type: Literal["run.failed"] = "run.failed"
+    error: RunError
+    usage: Usage
+    undo_failed: list[str] | None = None
+
+
+class RunCancelled(Event):
+    type: Literal["run.cancelled"] = "run.cancelled"
+    usage: Usage
+    undo_failed: list[str] | None = None

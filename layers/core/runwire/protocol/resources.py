@@ -1,0 +1,170 @@
+"""The bodies of the HTTP API."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from runwire.config.schema import IfBusy
+
+RunStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
+PauseStatus = Literal["open", "approved", "rejected", "answered", "expired", "cancelled"]
+ENDED: tuple[RunStatus, ...] = ("completed", "failed", "cancelled")
+
+ID_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+IdempotencyKey = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+def timestamp(epoch_seconds: float) -> str:
+    return datetime.fromtimestamp(epoch_seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Wire(BaseModel):
+    """snake_case in Python, camelCase in JSON. Validators are built on first use, to keep cold starts short."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class Usage(Wire):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    tool_calls: int = 0
+    models: list[str] = []
+
+
+class RunError(Wire):
+    code: str
+    message: str
+
+
+class Pause(Wire):
+    pause_id: str
+    run_id: str
+    kind: Literal["approval", "question"]
+    name: str
+    payload: Any
+    value_schema: dict[str, Any] = Field(alias="schema")
+    editable: bool
+    status: PauseStatus
+    requested_by: str
+    by: str | None = None
+    """The group that decides. Null if the owner does."""
+    created_at: datetime
+    expires_at: datetime
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    comment: str | None = None
+    value: Any = None
+    """The answer, or the edited payload."""
+
+
+class RunInfo(Wire):
+    model_config = ConfigDict(title="Run")
+
+    run_id: str
+    session_id: str
+    agent: str
+    status: RunStatus
+    input: Any
+    metadata: dict[str, Any]
+    output: Any
+    error: RunError | None
+    pauses: list[Pause]
+    cancel_requested: bool
+    usage: Usage
+    last_seq: int
+    created_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ENDED
+
+
+class Session(Wire):
+    session_id: str
+    agent: str
+    """The agent of its latest run."""
+    title: str
+    """The start of its first message."""
+    created_at: datetime
+    updated_at: datetime
+
+
+class Message(Wire):
+    id: str
+    role: Literal["user", "assistant"]
+    content: str
+    run_id: str
+    created_at: datetime
+
+
+class AgentInfo(Wire):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any]
+    examples: list[Any]
+    text_field: str | None
+    """The input field that a chat box should fill."""
+
+
+class StartRun(Wire):
+    agent: str
+    input: Any
+    session_id: Id | None = None
+    if_busy: IfBusy | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Decision(Wire):
+    decision: Literal["approve", "reject", "answer"]
+    value: Any = None
+    comment: str | None = None
+
+
+class Health(Wire):
+    status: Literal["ok"]
+
+
+class AgentList(Wire):
+    agents: list[AgentInfo]
+
+
+class RunPage(Wire):
+    runs: list[RunInfo]
+    cursor: str | None
+
+
+class PausePage(Wire):
+    pauses: list[Pause]
+    cursor: str | None
+
+
+class SessionPage(Wire):
+    sessions: list[Session]
+    cursor: str | None
+
+
+class MessagePage(Wire):
+    messages: list[Message]
+    cursor: str | None
+
+
+class EventPage(Wire):
+    events: list[dict[str, Any]]
+    last_seq: int
+    """The `seq` to pass as `after` next."""
+    status: RunStatus
+    """Ended only once this page, or an earlier one, holds the terminal event."""
+
+
+class ErrorBody(Wire):
+    code: str
+    message: str
+    request_id: str

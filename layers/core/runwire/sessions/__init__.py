@@ -1,0 +1,1 @@
+"""Conversations: their queue, messages and erasure."""

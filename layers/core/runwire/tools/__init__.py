@@ -1,0 +1,1 @@
+"""Tools under the journal, and tools from other services."""

@@ -1,0 +1,1 @@
+"""HTTP routes and socket dialects, for the native API and for agents' own."""

@@ -1,0 +1,17 @@
+import os
+
+# No test may reach a real service, whatever the developer's shell holds.
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_PROFILE", "AWS_SESSION"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    CDK_DISABLE_CLI_TELEMETRY="true",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+    SAM_CLI_TELEMETRY="0",
+)
