@@ -1,0 +1,166 @@
+"""One method for each route of `/v1`."""
+
+import math
+import time
+import uuid
+from collections.abc import Generator, Mapping
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+from runwire.client.follow import Follower, Source, Transport
+from runwire.client.http import Http, Token
+from runwire.config.schema import IfBusy
+from runwire.protocol.events import StoredEvent
+from runwire.protocol.resources import AgentInfo, AgentList, EventPage, Message, Pause, RunInfo, Session, Wire
+
+Item = TypeVar("Item", bound=Wire)
+
+_PAGE = 100
+# A run is marked as paused a moment after its pause opens, and no event tells of that.
+_SETTLE_SECONDS = 0.1
+
+
+class Client:
+    """A client for one user. Threads may share it. A refusal raises `ApiError`.
+
+    `token` may be a function, which is asked before each request and connection. A server that has stopped answering
+    is tried for `retry_for` seconds. `socket_url` is for a deployment that does not serve sockets at `/v1/socket`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: Token = None,
+        *,
+        retry_for: float = 60,
+        ping_every: float = 3,
+        socket_url: str | None = None,
+    ) -> None:
+        self._http = Http(url, token, retry_for)
+        self._socket_url = socket_url or f"ws{self._http.url.removeprefix('http')}/v1/socket"
+        self._ping_every = ping_every
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def health(self) -> bool:
+        return bool(self._http.request("GET", "/health").get("status") == "ok")
+
+    def agents(self) -> list[AgentInfo]:
+        return AgentList.model_validate(self._http.request("GET", "/v1/agents")).agents
+
+    def start(
+        self,
+        agent: str,
+        input: Any,  # noqa: A002 - the protocol's name
+        *,
+        session_id: str | None = None,
+        if_busy: IfBusy | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> RunInfo:
+        """Start a run. `input` is JSON or a Pydantic model. Pass a key of your own to make your own retries safe."""
+        body = {"agent": agent, "input": input} | _given(sessionId=session_id, ifBusy=if_busy, metadata=metadata)
+        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        return RunInfo.model_validate(self._http.request("POST", "/v1/runs", body, headers=headers))
+
+    def get(self, run_id: str) -> RunInfo:
+        return RunInfo.model_validate(self._http.request("GET", _path("runs", run_id)))
+
+    def events(
+        self, run_id: str, after: int = 0, *, transport: Transport = "auto"
+    ) -> Generator[StoredEvent, None, None]:
+        """Every event past `after`, whole, once and in order, up to the terminal one.
+
+        `auto` uses a socket, and HTTP while none can be opened. `socket` raises instead, and `http` opens none.
+        """
+        source = Source(
+            self._socket_url,
+            self._http.authorization,
+            lambda seq, wait: self.poll(run_id, seq, wait=wait),
+            self._ping_every,
+        )
+        return Follower(source, run_id, after).events(transport)
+
+    def poll(self, run_id: str, after: int = 0, *, wait: float = 0) -> EventPage:
+        """One page of the stored events. If there are none yet, the server waits up to `wait` seconds, 25 at most."""
+        query = {"after": after, "wait": math.ceil(wait)}
+        return EventPage.model_validate(self._http.request("GET", _path("runs", run_id, "events"), query=query))
+
+    def wait(self, run_id: str, *, timeout: float = math.inf) -> RunInfo:
+        """The run, once it has ended or waits for a decision. Raises `TimeoutError` after `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        seq = 0
+        while True:
+            run = self.get(run_id)
+            if run.ended or (run.status == "paused" and run.pauses and not run.cancel_requested):
+                return run
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"The run {run_id} is still {run.status} after {timeout:g} s")
+            if run.pauses:
+                time.sleep(_SETTLE_SECONDS)
+            else:
+                seq = self.poll(run_id, seq, wait=min(left, self._ping_every)).last_seq
+
+    def cancel(self, run_id: str) -> RunInfo:
+        """Ask the run to stop. It has stopped when its terminal event comes."""
+        return RunInfo.model_validate(self._http.request("POST", _path("runs", run_id, "cancel")))
+
+    def decide(
+        self,
+        run_id: str,
+        pause_id: str,
+        decision: Literal["approve", "reject", "answer"],
+        *,
+        value: Any = None,
+        comment: str | None = None,
+    ) -> Pause:
+        """`value` is the answer to a question, or the edited payload of an approval."""
+        body = _given(decision=decision, value=value, comment=comment)
+        return Pause.model_validate(self._http.request("POST", _path("runs", run_id, "pauses", pause_id), body))
+
+    def runs(self, *, session_id: str | None = None, active: bool = False, limit: int | None = None) -> list[RunInfo]:
+        return self._list(RunInfo, _path("runs"), limit, sessionId=session_id, active=active or None)
+
+    def pauses(self, *, limit: int | None = None) -> list[Pause]:
+        """The open pauses that this user may decide."""
+        return self._list(Pause, _path("pauses"), limit)
+
+    def sessions(self, *, limit: int | None = None) -> list[Session]:
+        """The most recently active first."""
+        return self._list(Session, _path("sessions"), limit)
+
+    def messages(self, session_id: str, *, limit: int | None = None) -> list[Message]:
+        """Newest first."""
+        return self._list(Message, _path("sessions", session_id, "messages"), limit)
+
+    def delete_session(self, session_id: str) -> None:
+        """Cancel the session's runs, and erase all that it holds."""
+        self._http.request("DELETE", _path("sessions", session_id))
+
+    def _list(self, kind: type[Item], path: str, limit: int | None, **filters: Any) -> list[Item]:
+        """Reads page after page. A page holds its items under the last word of its path."""
+        items: list[Item] = []
+        cursor = None
+        while (wanted := _PAGE if limit is None else min(_PAGE, limit - len(items))) > 0:
+            page = self._http.request("GET", path, query=filters | {"cursor": cursor, "limit": wanted})
+            items += [kind.model_validate(item) for item in page[path.rpartition("/")[2]]]
+            if not (cursor := page["cursor"]):
+                break
+        return items
+
+
+def _path(*segments: str) -> str:
+    if any(not segment.strip(".") for segment in segments):
+        raise ValueError("An id cannot be empty, or only dots")
+    return "/v1/" + "/".join(quote(segment, safe=":@") for segment in segments)
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
