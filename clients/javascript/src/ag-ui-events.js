@@ -1,0 +1,144 @@
+/** @import { BaseEvent, Interrupt, Message } from "@ag-ui/client" */
+/** @import { Pause, RunEvent, RunState } from "./types.js" */
+import { EventType } from "@ag-ui/client";
+
+/** Turns the events of one run into those of one AG-UI run. A run that pauses spans several of these. */
+export class Translator {
+  #emit;
+  /** The thread as the consumer has it. AG-UI takes text back only by a snapshot of all of it. @type {Message[]} */
+  #messages;
+  /** @type {Set<string>} */
+  #openTexts = new Set();
+  /** @type {Set<string>} */
+  #openSteps = new Set();
+
+  /**
+   * @param {Message[]} messages
+   * @param {(event: BaseEvent) => void} emit
+   */
+  constructor(messages, emit) {
+    this.#messages = structuredClone(messages);
+    this.#emit = emit;
+  }
+
+  /**
+   * @param {RunState} run
+   * @param {RunEvent} event
+   */
+  translate(run, event) {
+    switch (event.type) {
+      case "text.delta":
+        return this.text(`${run.runId}:${event.partId}`, event.text);
+      case "text.discarded":
+        return this.#discard(`${run.runId}:${event.partId}`);
+      case "step.started":
+        if (!this.#openSteps.has(event.step)) this.#emit({ type: EventType.STEP_STARTED, stepName: event.step });
+        return void this.#openSteps.add(event.step);
+      case "step.finished":
+        return this.#endStep(event.step);
+      case "tool.started":
+      case "tool.finished":
+        return this.#tool(run, event);
+      case "progress": {
+        const { message, percent, etaSeconds } = event;
+        return this.#emit({ type: EventType.CUSTOM, name: "progress", value: { message, percent, etaSeconds } });
+      }
+      case "data":
+        return this.#emit({ type: EventType.CUSTOM, name: event.name, value: event.value });
+    }
+  }
+
+  /**
+   * @param {string} messageId
+   * @param {string} delta
+   */
+  text(messageId, delta) {
+    if (!delta) return;
+    if (!this.#openTexts.has(messageId)) {
+      this.#openTexts.add(messageId);
+      this.#emit({ type: EventType.TEXT_MESSAGE_START, messageId, role: "assistant" });
+    }
+    const message = this.#messages.find(({ id }) => id === messageId);
+    if (message?.role === "assistant") message.content += delta;
+    else this.#messages.push({ id: messageId, role: "assistant", content: delta });
+    this.#emit({ type: EventType.TEXT_MESSAGE_CONTENT, messageId, delta });
+  }
+
+  /** Ends all that is open, as AG-UI requires before its run ends. */
+  close() {
+    for (const messageId of this.#openTexts) this.#endText(messageId);
+    for (const step of this.#openSteps) this.#endStep(step);
+  }
+
+  /** @param {string} messageId */
+  #endText(messageId) {
+    if (this.#openTexts.delete(messageId)) this.#emit({ type: EventType.TEXT_MESSAGE_END, messageId });
+  }
+
+  /** @param {string} stepName */
+  #endStep(stepName) {
+    if (this.#openSteps.delete(stepName)) this.#emit({ type: EventType.STEP_FINISHED, stepName });
+  }
+
+  /** @param {string} messageId */
+  #discard(messageId) {
+    this.#endText(messageId);
+    this.#messages = this.#messages.filter(({ id }) => id !== messageId);
+    this.#emit({ type: EventType.MESSAGES_SNAPSHOT, messages: structuredClone(this.#messages) });
+  }
+
+  /**
+   * @param {RunState} run
+   * @param {Extract<RunEvent, { callId: string }>} event
+   */
+  #tool(run, event) {
+    // Models reuse call ids, so a call is named by the event that began it.
+    const call = run.tools.filter(({ callId, seq }) => callId === event.callId && seq <= event.seq).pop();
+    if (!call) return;
+    const toolCallId = `${run.runId}:${call.seq}`;
+    if (call.seq === event.seq) {
+      const args = JSON.stringify(call.args ?? {});
+      const called = { name: call.tool, arguments: args };
+      this.#messages.push({
+        id: toolCallId,
+        role: "assistant",
+        toolCalls: [{ id: toolCallId, type: "function", function: called }],
+      });
+      this.#emit({ type: EventType.TOOL_CALL_START, toolCallId, toolCallName: call.tool });
+      this.#emit({ type: EventType.TOOL_CALL_ARGS, toolCallId, delta: args });
+      this.#emit({ type: EventType.TOOL_CALL_END, toolCallId });
+    }
+    if (event.type === "tool.finished") {
+      const messageId = `${toolCallId}:result`;
+      const content = event.summary ?? (event.ok ? "Done." : "Failed.");
+      this.#messages.push({ id: messageId, role: "tool", toolCallId, content });
+      this.#emit({ type: EventType.TOOL_CALL_RESULT, messageId, toolCallId, content });
+    }
+  }
+}
+
+/**
+ * The id holds all that a resume needs, because a runtime may give the resume to a fresh copy of the agent.
+ * @param {Pause} pause
+ * @param {number} seq The last event that the consumer has.
+ * @returns {Interrupt}
+ */
+export function toInterrupt(pause, seq) {
+  const common = { id: `${pause.runId}/${seq}/${pause.pauseId}`, expiresAt: pause.expiresAt, metadata: { pause } };
+  if (pause.kind === "question") {
+    const message = `${pause.payload?.question ?? pause.name}`;
+    return { ...common, reason: "input_required", message, responseSchema: pause.schema };
+  }
+  // References are resolved from the root, so the definitions move there.
+  const { $defs, ...editedArgs } = pause.schema;
+  const properties = { approved: { type: "boolean" }, comment: { type: "string" }, ...(pause.editable && { editedArgs }) };
+  const responseSchema = { type: "object", properties, required: ["approved"], ...($defs && { $defs }) };
+  return { ...common, reason: "confirmation", message: `Approve ${pause.name}?`, responseSchema };
+}
+
+/** @param {string} interruptId */
+export function parseInterruptId(interruptId) {
+  const [, runId, seq, pauseId] = /^([^/]+)\/(\d+)\/(.+)$/.exec(interruptId) ?? [];
+  if (!runId || !pauseId) throw new TypeError(`"${interruptId}" is not the id of a Runwire interrupt.`);
+  return { runId, pauseId, seq: Number(seq) };
+}
