@@ -101,6 +101,7 @@ export class Fake {
     }
     for (const socket of this.sockets) this.flush(socket, runId);
     for (const wake of this.#polls) wake();
+    this.#polls.clear();
   }
 
   flush(socket, runId) {

@@ -28,7 +28,7 @@ function script(random) {
 test("whatever the network drops, repeats and reorders, the client ends with the exact text", async (t) => {
   const fake = new Fake(t);
   const random = generator(SEED);
-  t.mock.method(Math, "random", generator(SEED + 1));
+  Math.random = generator(SEED + 1); // The client's jitter. This file has a process to itself.
   for (let index = 0; index < CASES; index++) {
     const where = `case ${index} of seed ${SEED}`;
     const [drop, repeat, delay, cut, fail] = [0.6, 0.5, 0.6, 0.1, 0.3].map((most) => random() * most);

@@ -1,0 +1,133 @@
+// Wires the page together. The address holds the agent and the session, so a reload or a second tab finds them.
+import { Runwire } from "./client/index.js";
+import { avatar, openConversation } from "./conversation.js";
+import { $, button, h, icon, set, toast } from "./dom.js";
+import { count, label } from "./format.js";
+import { askIdentity, canSwitch, save, saved, tokenSource } from "./identity.js";
+import { openInbox } from "./inbox.js";
+import { dropFor, isDown, network } from "./network.js";
+import { address, openSidebar } from "./sidebar.js";
+
+const OUTAGE_MS = 3000;
+const CONNECTION = { open: ["Live", "good"], connecting: ["Connecting", "warn"], polling: ["No socket", "warn"], idle: ["Idle", ""] };
+
+let switchable = false;
+/** All that belongs to the present user. */
+let app = null;
+
+async function signIn(identity) {
+  const getToken = tokenSource(identity);
+  const client = new Runwire({ url: location.origin, getToken, ...network });
+  const agents = await client.agents();
+  save(identity);
+  app?.closeConversation?.();
+  app?.inbox.close();
+  app = { identity, client, getToken, agents, inbox: openInbox(client), sidebar: openSidebar(client, agents) };
+  const groups = h("small", {}, identity.groups.join(", ") || "Switch user");
+  set($("user"), avatar(identity.user), h("span", {}, h("b", {}, identity.user), groups));
+  client.onConnection(showConnection);
+  route();
+}
+
+function route() {
+  if (!app) return;
+  const { identity, client, agents, inbox, sidebar } = app;
+  const [, name, given] = location.hash.split("/");
+  const agent = agents.find((known) => known.name === name) ?? agents[0];
+  if (!agent) return showProblem("No agent is enabled. Add one to config/agents.yaml.");
+  const sessionId = (agent.name === name && decode(given)) || crypto.randomUUID();
+  history.replaceState(null, "", address(agent.name, sessionId));
+  document.title = `${label(agent.name)} · Runwire`;
+  set($("title"), label(agent.name));
+  showMenu(false);
+  sidebar.select({ agent: agent.name, sessionId });
+  const changed = () => Promise.all([sidebar.refresh(), inbox.refresh()]);
+  const shared = { groups: identity.groups, actAs: switchable && actAs, download };
+  app.closeConversation?.();
+  app.closeConversation = openConversation({ client, agent, agents, sessionId, changed, ...shared });
+  app.agent = agent;
+}
+
+function decode(text = "") {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return "";
+  }
+}
+
+/** Opens the inbox of one of the group, and comes back when it is closed. */
+async function actAs(group) {
+  const owner = app.identity;
+  await signIn({ user: `${group}-member`, groups: [group] });
+  app.inbox.show().addEventListener("close", () => signIn(owner));
+}
+
+/** Saves a file from one of this server's routes. The path comes from an event, so the token goes nowhere else. */
+async function download(path) {
+  const url = new URL(path, location.origin);
+  if (url.origin !== location.origin) throw new Error("That download is not on this server.");
+  const response = await fetch(url, { headers: { Authorization: `Bearer ${await app.getToken({ refresh: true })}` } });
+  if (!response.ok) throw new Error((await response.json()).detail ?? `The server answered ${response.status}.`);
+  const [, name = "download"] = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition")) ?? [];
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function showConnection() {
+  const [text, tone] = isDown() ? ["Offline", "bad"] : CONNECTION[app?.client.connection ?? "idle"];
+  set($("connection"), text).className = `pill ${tone}`;
+}
+
+function showMenu(open) {
+  document.body.classList.toggle("menu-open", open);
+  $("menu").setAttribute("aria-expanded", open);
+  if (open) document.querySelector("#sidebar a")?.focus();
+}
+
+function showProblem(message) {
+  set($("thread"), h("div", { class: "welcome" }, h("p", { class: "problem" }, message), button("Try again", () => location.reload())));
+}
+
+const switchUser = () => askIdentity({ switchable, current: saved(), use: signIn });
+
+async function dropConnection() {
+  if (isDown()) return;
+  const outage = dropFor(OUTAGE_MS);
+  showConnection();
+  toast("This page is cut off for three seconds. The run goes on without it.");
+  await outage;
+  showConnection();
+}
+
+async function killWorkers() {
+  const response = await fetch("/_local/kill-workers", { method: "POST" }).catch(() => null);
+  if (!response?.ok) return toast("The local gateway did not answer.");
+  const { killed } = await response.json();
+  toast(killed ? `Killed ${count(killed, "worker")}. Another takes over in a few seconds.` : "No worker is busy. Try it during an answer.");
+}
+
+const caption = (id, symbol, text) => set($(id), icon(symbol), h("span", { class: "caption" }, text));
+caption("drop", "unplug", "Drop connection").onclick = dropConnection;
+caption("kill", "bolt", "Kill worker").onclick = killWorkers;
+caption("inbox", "inbox", "Inbox").onclick = () => app?.inbox.show();
+caption("new", "plus", "New session").onclick = () => (location.hash = address(app?.agent?.name));
+set($("menu"), icon("menu")).onclick = () => showMenu(true);
+set($("user"), "Sign in").onclick = switchUser;
+$("scrim").onclick = () => showMenu(false);
+addEventListener("hashchange", route);
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape" || !document.body.classList.contains("menu-open")) return;
+  showMenu(false);
+  $("menu").focus();
+});
+
+showConnection();
+try {
+  switchable = await canSwitch();
+  await signIn(saved());
+} catch (error) {
+  showProblem(error.message);
+  if (error.status === 401) switchUser();
+}

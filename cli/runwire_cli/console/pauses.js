@@ -1,0 +1,133 @@
+// Approval and question cards.
+import { button, h, icon, set } from "./dom.js";
+import { field } from "./form.js";
+import { brief, card, count, dateTime, disclosure, duration, json, label, number, percent, pill, shaped, table, valueView } from "./format.js";
+import { markdown } from "./markdown.js";
+
+const TONES = { approved: "good", answered: "good", rejected: "bad" };
+
+/**
+ * `decide(pause, decision)` is absent if the pause is not this user's to decide; `actAs(group)` then offers a way to
+ * become someone whose it is.
+ */
+export function pauseCard(pause, { decide, actAs, showRequester }) {
+  const open = pause.status === "open";
+  const question = pause.kind === "question";
+  const edited = !question && pause.value != null && JSON.stringify(pause.value) !== JSON.stringify(pause.payload);
+  const body = h("div", { class: "stack" }, question ? asked(pause) : preview(pause.name, edited ? pause.value : pause.payload));
+  const outcome = `${label(pause.status)}${edited ? " with edits" : ""}${pause.decidedBy ? ` by ${pause.decidedBy}` : ""}`;
+  const node = card(
+    question ? "Question" : [open && "Approve ", h("code", {}, pause.name)],
+    open ? expiry(pause) : pill(outcome, TONES[pause.status]),
+    showRequester && h("p", { class: "muted" }, `Requested by ${pause.requestedBy}, ${dateTime(pause.createdAt)}`),
+    body,
+  );
+  node.classList.add("pause", pause.status);
+  node.setAttribute("aria-label", question ? "Question" : `Approval of ${pause.name}`);
+  if (!open) {
+    if (question && pause.value != null) node.append(h("div", { class: "reply" }, valueView(pause.value)));
+    if (pause.comment) node.append(h("div", { class: "reply verbatim" }, pause.comment));
+  } else if (decide) node.append(decisionForm(pause, body, decide));
+  else {
+    const become = actAs && button(`Decide as one of ${pause.by}`, () => actAs(pause.by));
+    node.append(h("div", { class: "bar" }, h("p", { class: "muted" }, `Waiting for ${pause.by}.`), become));
+  }
+  return node;
+}
+
+const asked = ({ payload }) => (typeof payload?.question === "string" ? markdown(payload.question) : valueView(payload));
+
+function expiry({ expiresAt }) {
+  const time = h("time", { datetime: expiresAt, title: dateTime(expiresAt) });
+  tick(time);
+  return h("span", { class: "pill warn" }, icon("clock"), time);
+}
+
+function tick(time) {
+  const left = Date.parse(time.dateTime) - Date.now();
+  time.textContent = left > 0 ? `Expires in ${duration(Math.ceil(left / 1000) * 1000)}` : "Expired";
+}
+
+setInterval(() => document.querySelectorAll(".pause time").forEach(tick), 1000);
+
+function decisionForm(pause, body, decide) {
+  const problem = h("p", { class: "problem", role: "alert" });
+  const comment = h("input", { placeholder: "Comment (optional)", "aria-label": "Comment" });
+  // Enter in the comment would press Approve, whatever the comment says.
+  comment.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  const controls = h("fieldset", { class: "stack plain" });
+  let editor = null;
+
+  async function send(decision, value) {
+    controls.disabled = true;
+    set(problem);
+    try {
+      await decide(pause, { decision, value, comment: comment.value || undefined });
+    } catch (error) {
+      set(problem, error.message);
+      controls.disabled = false;
+    }
+  }
+
+  function show(editing) {
+    editor = editing ? field("", pause.schema, pause.payload) : null;
+    body.hidden = editing;
+    const toggle = button(editing ? "Discard edits" : "Edit", () => {
+      show(!editing);
+      controls.querySelector(editing ? "button" : "input, select, textarea")?.focus();
+    });
+    const approve = h("button", { class: "primary" }, icon("check"), editing ? "Approve edited" : "Approve");
+    const reject = button("Reject", () => send("reject"), { class: "danger" });
+    set(controls, editor?.node, h("div", { class: "bar" }, approve, pause.editable && toggle, reject, comment));
+  }
+
+  if (pause.kind === "question") {
+    editor = field("Answer", pause.schema, undefined);
+    const examples = pause.schema.examples?.map((example) => button(brief(example), () => send("answer", example)));
+    const decline = button("Decline", () => send("reject"), { class: "quiet" });
+    const bar = h("div", { class: "bar" }, editor.node, h("button", { class: "primary" }, "Answer"), decline);
+    set(controls, examples && h("div", { class: "bar" }, examples), bar);
+  } else show(false);
+
+  const onsubmit = (event) => {
+    event.preventDefault();
+    send(pause.kind === "question" ? "answer" : "approve", editor?.read());
+  };
+  return h("form", { onsubmit }, controls, problem);
+}
+
+/** A tailored view may leave things out, so the exact payload is always one click away. */
+function preview(name, payload) {
+  const tailored = Object.hasOwn(PREVIEWS, name) && shaped(PREVIEWS[name], payload);
+  return tailored ? [tailored, disclosure("Exact payload", json(payload))] : valueView(payload);
+}
+
+const PREVIEWS = { create_workout_template: workouts, create_program: workouts, log_meal: meal };
+
+function workouts({ templates, program_name, confidence }) {
+  const row = ({ name, sets, reps, duration_seconds, load, load_unit, rest_seconds }) => [
+    name,
+    `${sets} × ${reps ?? (duration_seconds ? `${duration_seconds} s` : "–")}`,
+    [load, load_unit].filter((part) => part != null).join(" ") || "–",
+    rest_seconds == null ? "–" : `${rest_seconds} s`,
+  ];
+  return [
+    program_name && h("p", {}, h("strong", {}, program_name), ` · ${count(templates.length, "workout")}`),
+    templates.map(({ name, description, duration_minutes, exercises }) => [
+      h("p", {}, h("strong", {}, name), duration_minutes != null && ` · ${duration_minutes} min`, description && ` · ${description}`),
+      table(["Exercise", "Sets", "Load", "Rest"], exercises.map(row)),
+    ]),
+    h("p", { class: "muted" }, `Confidence ${percent(confidence)}`),
+  ];
+}
+
+function meal({ name, meal_type, eaten_at, foods, confidence }) {
+  const nutrients = ["calories", "protein", "carbohydrates", "fat"];
+  const rows = foods.map((food) => [food.name, `${food.amount} ${food.unit}`, ...nutrients.map((key) => number(food[key], 1))]);
+  const totals = nutrients.map((key) => number(foods.reduce((sum, food) => sum + food[key], 0), 1));
+  return [
+    h("p", {}, h("strong", {}, name), ` · ${label(meal_type)} · ${dateTime(eaten_at)}`),
+    table(["Food", "Amount", "kcal", "Protein", "Carbs", "Fat"], [...rows, ["Total", "", ...totals].map((cell) => h("strong", {}, cell))]),
+    h("p", { class: "muted" }, `Nutrition is estimated. Confidence ${percent(confidence)}`),
+  ];
+}

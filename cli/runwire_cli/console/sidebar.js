@@ -1,0 +1,90 @@
+// The lists of agents and sessions.
+import { avatar } from "./conversation.js";
+import { $, button, dialog, draw, h, icon, set, toast } from "./dom.js";
+import { label } from "./format.js";
+
+const PAGE = 30;
+
+export const address = (agent, sessionId) => `#/${[agent, sessionId].filter(Boolean).map(encodeURIComponent).join("/")}`;
+
+export function openSidebar(client, agents) {
+  let sessions = [];
+  let cursor = null;
+  let pages = 1;
+  let reads = 0;
+  let current = {};
+
+  async function refresh() {
+    const read = ++reads;
+    const found = [];
+    let next;
+    try {
+      for (let page = 0; page < pages && next !== null; page++) {
+        const answer = await client.sessions({ cursor: next, limit: PAGE });
+        found.push(...answer.sessions);
+        next = answer.cursor;
+      }
+    } catch {
+      // The header shows when the server cannot be reached. The list stays as it was.
+      return;
+    }
+    if (read !== reads) return;
+    [sessions, cursor] = [found, next];
+    render();
+  }
+
+  function confirmDelete({ sessionId, title, agent }) {
+    const erase = async () => {
+      element.close();
+      try {
+        await client.deleteSession(sessionId);
+      } catch (error) {
+        return toast(error.message);
+      }
+      if (sessionId === current.sessionId) location.hash = address(agent);
+      refresh();
+    };
+    const buttons = [button("Delete", erase, { class: "danger" }), button("Keep", () => element.close(), { autofocus: true })];
+    const warning = h("p", {}, `This stops the runs of “${title}” and erases all that it holds.`);
+    const element = dialog("Delete this session?", warning, h("div", { class: "bar" }, buttons));
+    element.classList.add("small");
+  }
+
+  const mark = (selected) => (node) => node.firstChild.setAttribute("aria-current", selected);
+  const agentBlock = ({ name, description }) => ({
+    key: name,
+    build: () => h("li", {}, h("a", { href: address(name), title: description }, avatar(name), h("span", {}, label(name)))),
+    update: mark(name === current.agent),
+  });
+  const sessionBlock = (session) => {
+    const { sessionId, agent, title } = session;
+    const link = () => h("a", { href: address(agent, sessionId), title }, avatar(agent), h("span", {}, title || label(agent)));
+    const remove = () => button(icon("trash"), () => confirmDelete(session), { class: "quiet", "aria-label": `Delete ${title}` });
+    return { key: `session ${sessionId}`, from: [agent, title], build: () => h("li", {}, link(), remove()), update: mark(sessionId === current.sessionId) };
+  };
+  const more = () => {
+    pages++;
+    refresh();
+  };
+
+  const lists = { agents: h("ul"), sessions: h("ul") };
+  function render() {
+    draw(lists.agents, agents.map(agentBlock));
+    draw(lists.sessions, [
+      !sessions.length && { key: "none", build: () => h("li", { class: "muted" }, "None yet.") },
+      ...sessions.map(sessionBlock),
+      cursor && { key: "more", build: () => h("li", {}, button("Show more", more, { class: "quiet more" })) },
+    ]);
+  }
+
+  set($("agents"), lists.agents);
+  set($("sessions"), lists.sessions);
+  refresh();
+  return {
+    refresh,
+    select(selection) {
+      current = selection;
+      render();
+    },
+  };
+}
