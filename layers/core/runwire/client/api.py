@@ -82,6 +82,7 @@ class Client:
         """
         source = Source(
             self._socket_url,
+            self._http.proxied,
             self._http.authorization,
             lambda seq, wait: self.poll(run_id, seq, wait=wait),
             self._ping_every,

@@ -31,6 +31,7 @@ _STEADY_SECONDS = 10
 @dataclass(frozen=True)
 class Source:
     socket_url: str
+    proxied: bool
     authorization: Callable[[], dict[str, str]]
     read: Callable[[int, float], EventPage]
     """The events past a `seq`, waiting for them up to so many seconds."""
@@ -75,6 +76,7 @@ class Follower:
                     connect(
                         source.socket_url,
                         additional_headers=source.authorization(),
+                        proxy=source.proxied or None,
                         ping_interval=None,
                         close_timeout=1,
                         max_queue=None,

@@ -18,6 +18,7 @@ Token = str | Callable[[], str] | None
 _TIMEOUT = httpx2.Timeout(35, connect=10)
 # For a failure that time is unlikely to mend: an address that has never answered, or a fault in the server's code.
 _FEW_TRIES = 3
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _BUSY = (429, 502, 503, 504)
 _CODES = {401: "unauthorized", 403: "forbidden", 404: "not_found", 413: "too_large"}
 
@@ -35,9 +36,11 @@ class Http:
         if not re.match(r"https?://[^/?#\s]", url):
             raise ValueError(f"{url!r} is not a URL; write https://HOST or http://127.0.0.1:PORT")
         try:
-            self._client = httpx2.Client(base_url=url, timeout=_TIMEOUT)
+            # A proxy in the environment is for the internet, and could not reach a local stack.
+            self.proxied = httpx2.URL(url).host not in _LOOPBACK
         except httpx2.InvalidURL as error:
             raise ValueError(f"{url!r} is not a URL: {error}") from None
+        self._client = httpx2.Client(base_url=url, timeout=_TIMEOUT, trust_env=self.proxied)
         self.url = url.rstrip("/")
         self._token = token
         self._retry_for = retry_for

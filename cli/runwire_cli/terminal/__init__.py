@@ -1,0 +1,1 @@
+"""The parts of `runwire chat` and `runwire smoke`."""

@@ -1,0 +1,98 @@
+"""How a run's events look in the terminal."""
+
+import json
+from typing import Any
+
+from runwire.client import Transcript
+from runwire.protocol.events import StoredEvent
+from runwire_cli.terminal.screen import Screen, readable
+
+_LINE = 160
+
+
+class RunView:
+    """With `quiet`, stdout gets only the output, once the run has completed."""
+
+    def __init__(self, screen: Screen, quiet: bool) -> None:
+        self._screen = screen
+        self._quiet = quiet
+        self._shown = Transcript()
+        self._part: str | None = None
+
+    def show(self, event: StoredEvent) -> None:
+        if event["type"] == "run.completed":
+            self._output(event["output"])
+        elif event["type"] in ("run.failed", "run.cancelled"):
+            self._unfinished(event)
+        elif self._quiet:
+            return
+        elif event["type"] == "text.delta":
+            self._text(event)
+        elif note := _note(event):
+            self._shown.add(event)
+            self._screen.note(note, "yellow" if event["type"] == "text.discarded" else None)
+
+    def _text(self, event: StoredEvent) -> None:
+        if event["partId"] != self._part:
+            self._screen.end_line()
+            self._part = event["partId"]
+        self._shown.add(event)
+        self._screen.write(event["text"])
+
+    def _output(self, output: Any) -> None:
+        """Shows what the streamed text has not already said."""
+        self._screen.end_line()
+        if self._quiet:
+            self._screen.write(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
+        elif isinstance(output, dict) and not self._is_said(output):
+            if rest := {key: value for key, value in output.items() if not self._is_said(value)}:
+                self._screen.write(readable(rest))
+        elif not self._is_said(output):
+            self._screen.write(readable(output))
+        self._screen.end_line()
+
+    def _is_said(self, value: Any) -> bool:
+        if isinstance(value, str):
+            return value.strip() in self._shown.text
+        try:  # native structured output streams as JSON text
+            return value in (None, [], {}) or json.loads(self._shown.text) == value
+        except ValueError:
+            return False
+
+    def _unfinished(self, event: StoredEvent) -> None:
+        if error := event.get("error"):
+            self._screen.note(f"Failed ({error['code']}): {error['message']}", "red")
+        else:
+            self._screen.note("Cancelled.", "yellow")
+        if steps := event.get("undoFailed"):
+            self._screen.note(f"These steps could not be undone: {', '.join(steps)}", "red")
+
+
+def _note(event: StoredEvent) -> str | None:
+    match event["type"]:
+        case "text.discarded":
+            return f"[The text above was withdrawn ({event['reason']}).]"
+        case "tool.started":
+            return f"[{event['tool']}{_detail(event.get('args'))}]"
+        case "tool.finished":
+            outcome = "done" if event["ok"] else "failed"
+            return f"[{event['tool']} {outcome} in {event['durationMs']} ms{_detail(event.get('summary'))}]"
+        case "progress":
+            percent = "" if event.get("percent") is None else f"{event['percent']:.0f}% "
+            left = f", about {event['etaSeconds']:.0f} s left" if (event.get("etaSeconds") or 0) >= 1 else ""
+            return f"[{percent}{event['message']}{left}]"
+        case "data":
+            return f"[{event['name']}{_detail(event['value'])}]"
+        case "pause.closed":
+            pause = event["pause"]
+            by = f" by {pause['decidedBy']}" if pause.get("decidedBy") else ""
+            return f"[{pause['name']} {pause['status']}{by}]"
+    return None
+
+
+def _detail(value: Any) -> str:
+    if value in (None, "", {}):
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    line = " ".join(text.split())
+    return f": {line[:_LINE]}{'...' if len(line) > _LINE else ''}"

@@ -1,0 +1,1 @@
+"""Plans a task, then carries it out."""

@@ -1,0 +1,1 @@
+"""The agent that `runwire smoke` talks to."""

@@ -1,0 +1,1 @@
+"""Rewrites text at the press of a button."""
