@@ -1,0 +1,1 @@
+"""Lambda: real processes, forked from a parent that has imported everything."""

@@ -1,0 +1,114 @@
+"""What the stack asks of the zygote and its forks, besides running functions. Only these import a project's code."""
+
+import functools
+import importlib
+import os
+import pkgutil
+import sys
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import botocore.loaders
+import botocore.session
+from pydantic import BaseModel
+from runwire.config.build import build_manifest
+
+import runwire
+from runwire.backend import Backend
+from runwire.config.loading import load_config
+from runwire.config.manifest import import_entry
+from runwire.errors import ConfigError
+from runwire.workspace import Workspace
+from runwire_cli import project
+from runwire_cli.local.channel import Closed, Parent
+from runwire_functions.catalog import FUNCTIONS
+
+_SERVICES = ("dynamodb", "s3", "lambda", "stepfunctions", "events", "secretsmanager", "apigatewaymanagementapi")
+_PROVIDER_MODULES = {
+    "anthropic": ("pydantic_ai.models.anthropic", "anthropic.resources.beta.messages"),
+    "openai": ("pydantic_ai.models.openai", "openai.resources.responses"),
+    "openai-chat": ("pydantic_ai.models.openai", "openai.resources.chat"),
+}
+
+
+def prepare(parent: Parent, config: str, overrides: dict[str, Any], providers: list[str]) -> None:
+    """Import all that a function would, so that its forks share the memory and start in milliseconds."""
+    _import_all(function.handler.rpartition(".")[0] for function in FUNCTIONS.values())
+    project.import_from_working_directory()
+    try:
+        build_manifest(load_config(Path(config), "local", overrides))
+    finally:
+        parent.send({"sources": _sources()})
+    parent.send({})
+    core = pkgutil.walk_packages(runwire.__path__, "runwire.")
+    _import_all(module.name for module in core if not module.name.startswith(("runwire.testing", "runwire.client")))
+    _import_all(module for provider in providers for module in _PROVIDER_MODULES[provider])
+    _build_models()
+    _share_service_models()
+
+
+def describe(parent: Parent, config: str, overrides: dict[str, Any]) -> None:
+    """Build the manifest again, once the model and the agents' local services are known."""
+    parent.send({"manifest": build_manifest(load_config(Path(config), "local", overrides)).model_dump_json()})
+
+
+def hold_hook(parent: Parent, agent: str, entry: str, folder: str) -> None:
+    """Hold an agent's `local:` context manager open until the stack closes the channel."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    workspace = Workspace(Backend.from_environment(os.environ), agent)
+    with import_entry(entry)(workspace, Path(folder)) as settings:
+        if settings is not None and not hasattr(settings, "keys"):
+            raise ConfigError("It must yield a mapping of settings, or None.")
+        try:
+            parent.send({"settings": dict(settings or {})})
+            parent.receive()
+        except Closed:
+            return
+
+
+def _import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        try:
+            importlib.import_module(module)
+        except ImportError:
+            continue  # It needs an extra that is not installed. Whatever uses it will say so.
+
+
+def _build_models() -> None:
+    """Build the validators that the core defers for the sake of cold starts."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("runwire."):
+            for value in list(vars(module).values()):
+                if isinstance(value, type) and issubclass(value, BaseModel) and value.__module__ == name:
+                    value.model_rebuild(raise_errors=False)
+
+
+def _share_service_models() -> None:
+    """Read botocore's data files once. Each session has its own loader, and would read them again in each fork."""
+    loader = botocore.loaders.create_loader()
+    botocore.session.create_loader = functools.partial(_loader, loader, botocore.session.create_loader)  # type: ignore[attr-defined]
+    session = botocore.session.Session()
+    for service in _SERVICES:
+        session.create_client(service, "us-east-1", aws_access_key_id="unused", aws_secret_access_key="unused").close()
+
+
+def _loader(shared: botocore.loaders.Loader, create: Any, search_path: str | None = None) -> Any:
+    return shared if search_path is None else create(search_path)
+
+
+def _sources() -> list[str]:
+    """The imported packages and modules that a developer may be editing: those that no installer put in place."""
+    installed = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")}
+    found = set()
+    for name, module in list(sys.modules.items()):
+        if "." in name or name in ("runwire_cli", "__main__"):
+            continue
+        spec = getattr(module, "__spec__", None)
+        places = spec and (spec.submodule_search_locations or (spec.has_location and [spec.origin]))
+        for place in places or ():
+            path = Path(place).resolve()
+            if installed.isdisjoint(path.parents) and {"site-packages", "dist-packages"}.isdisjoint(path.parts):
+                found.add(str(path))
+    return sorted(found)

@@ -1,0 +1,1 @@
+"""API Gateway: its HTTP and WebSocket APIs, with their limits."""

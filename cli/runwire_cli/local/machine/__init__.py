@@ -1,0 +1,1 @@
+"""Step Functions, on moto's interpreter, in a process of its own."""

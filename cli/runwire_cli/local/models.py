@@ -1,0 +1,131 @@
+"""Which models the local stack uses, and the open ones that it serves itself."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from runwire.config.loading import Config
+from runwire.errors import ConfigError
+from runwire_cli.local.options import LOCAL_MODEL
+from runwire_cli.localmodel import LocalModel, serve_chat, serve_embeddings
+
+# Small, cheap models from the installed SDKs' own lists, for a developer who has a key and has named none.
+DEFAULT_MODELS = {"anthropic": "anthropic:claude-haiku-5-5", "openai": "openai:gpt-5.4-mini"}
+DEFAULT_LOCAL_MODELS = ["Qwen/Qwen2.5-1.5B-Instruct-GGUF", "HuggingFaceTB/SmolLM2-360M-Instruct"]
+_SDKS = ("anthropic", "openai")
+_NO_KEY_NEEDED = "not-needed"
+
+
+def _sdk(model: str) -> str:
+    return model.partition(":")[0].removesuffix("-chat")
+
+
+def _key(sdk: str) -> str:
+    return f"{sdk.upper()}_API_KEY"
+
+
+def _base_url(sdk: str) -> str:
+    return f"{sdk.upper()}_BASE_URL"
+
+
+def placeholder_keys(variables: Mapping[str, str]) -> dict[str, str]:
+    """`Agent("openai:NAME")` refuses to be imported without a key, although the stage's models replace its own."""
+    return {_key(sdk): _NO_KEY_NEEDED for sdk in _SDKS if not variables.get(_key(sdk))}
+
+
+@dataclass(frozen=True)
+class Choice:
+    models: list[str]
+    """May hold `local`."""
+    forced: bool
+    """Whether they replace the models that agents name."""
+    variables: Mapping[str, str]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def local_provider(self) -> str:
+        """The local model speaks both SDKs' formats, so it takes an SDK that no other model of the list needs."""
+        return "anthropic" if "openai" in map(_sdk, self.models) else "openai-chat"
+
+    def stage(self, local_name: str = LOCAL_MODEL) -> dict[str, Any]:
+        """What to lay over the stage's file."""
+        models = [f"{self.local_provider}:{local_name}" if model == LOCAL_MODEL else model for model in self.models]
+        return {"models": models, "force_models": models if self.forced else []}
+
+    def sdk_variables(self, local: LocalModel | None) -> dict[str, str]:
+        """Keys and base URLs for the functions. An SDK with neither gets an empty key, so that it calls nobody."""
+        found = {}
+        for sdk in _SDKS:
+            keyless = _NO_KEY_NEEDED if self.variables.get(_base_url(sdk)) else ""
+            found[_key(sdk)] = self.variables.get(_key(sdk)) or keyless
+            if local and (sdk == _sdk(self.local_provider) or not found[_key(sdk)]):
+                found[_key(sdk)] = _NO_KEY_NEEDED
+                found[_base_url(sdk)] = local.base_url if sdk == "openai" else local.anthropic_base_url
+        return found
+
+
+def choose(asked: Sequence[str], config: Config, variables: Mapping[str, str]) -> Choice:
+    """`--model`, else what the configuration names, else a default for each key that is set, else the local model."""
+
+    def reachable(model: str) -> bool:
+        return any(variables.get(name(_sdk(model))) for name in (_key, _base_url))
+
+    if forced := list(asked or config.stage.force_models):
+        if lacking := next((model for model in forced if model != LOCAL_MODEL and not reachable(model)), None):
+            raise ConfigError(
+                f"{lacking} needs {_key(_sdk(lacking))} or {_base_url(_sdk(lacking))}, in the environment or in .env"
+            )
+        if LOCAL_MODEL in forced and set(_SDKS) <= set(map(_sdk, forced)):
+            raise ConfigError(
+                "--model local cannot stand beside both an Anthropic and an OpenAI model: it needs one SDK"
+            )
+        return Choice(forced, True, variables)
+
+    own = [model for agent in config.agents.values() for model in agent.models]
+    notes = [
+        f"{model} is configured, but {_key(_sdk(model))} is not set."
+        for model in dict.fromkeys([*config.stage.models, *own])
+        if not reachable(model)
+    ]
+    defaults = [model for sdk, model in DEFAULT_MODELS.items() if variables.get(_key(sdk))]
+    if models := list(filter(reachable, config.stage.models)) or defaults or list(filter(reachable, own))[:1]:
+        return Choice(models, False, variables, notes)
+    return Choice([LOCAL_MODEL], True, variables, notes)
+
+
+class OpenModels:
+    """The local chat and embeddings servers. Each starts when first asked for, and outlasts reloads."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._open = ExitStack()
+        self._served: dict[tuple[str, ...], Future[LocalModel]] = {}
+
+    async def chat(self, names: list[str]) -> LocalModel:
+        names = names or DEFAULT_LOCAL_MODELS
+        return await self._serve(("chat", *names), serve_chat(names, self._say))
+
+    async def embeddings(self) -> LocalModel:
+        return await self._serve(("embeddings",), serve_embeddings(lambda _: None))
+
+    def close(self) -> None:
+        self._open.close()
+
+    async def _serve(self, key: tuple[str, ...], server: AbstractContextManager[LocalModel]) -> LocalModel:
+        def enter(result: Future[LocalModel]) -> None:
+            try:
+                result.set_result(self._open.enter_context(server))
+            except Exception as error:
+                del self._served[key]
+                result.set_exception(error)
+
+        if (result := self._served.get(key)) is None:
+            result = self._served[key] = Future()
+            result.set_running_or_notify_cancel()
+            # Not the loop's executor, which Ctrl-C would have to wait for to the end of a download.
+            threading.Thread(target=enter, args=(result,), daemon=True).start()
+        return await asyncio.wrap_future(result)

@@ -1,0 +1,1 @@
+"""DynamoDB, S3, Secrets Manager and EventBridge, on ministack, in a process of their own."""

@@ -1,0 +1,42 @@
+"""What the commands take from the working directory, and from the package where it has nothing."""
+
+import os
+import sys
+from pathlib import Path
+
+from runwire.errors import ConfigError
+
+_PACKAGE = Path(__file__).parent
+DOTENV = Path(".env")
+
+
+def shipped(in_wheel: str, in_checkout: str) -> Path:
+    """A folder that the wheel carries inside this package, and a checkout keeps in a place of its own."""
+    packed = _PACKAGE / in_wheel
+    return packed if packed.is_dir() else _PACKAGE.parent.parent / in_checkout
+
+
+def config_folder(named: Path | None) -> Path:
+    """The named folder, else `./config`, else the configuration of the bundled agents."""
+    if named is not None:
+        return named
+    own = Path("config")
+    return own if (own / "agents.yaml").exists() or (own / "stages").is_dir() else shipped("default_config", "config")
+
+
+def environment() -> dict[str, str]:
+    """This process's variables, over those of `.env`. A name with no value in the file is left unset."""
+    from dotenv import dotenv_values
+
+    try:
+        values = dotenv_values(DOTENV, encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{DOTENV}: not readable as text; save it as UTF-8") from None
+    except OSError as error:
+        raise ConfigError(f"{DOTENV}: {error.strerror}") from None
+    return {name: value for name, value in values.items() if value} | dict(os.environ)
+
+
+def import_from_working_directory() -> None:
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, here)
