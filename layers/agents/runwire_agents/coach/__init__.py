@@ -1,0 +1,1 @@
+"""Workouts, programs and meals from plain language, with preview, edit and approval."""

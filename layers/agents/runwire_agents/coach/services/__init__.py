@@ -1,0 +1,1 @@
+"""Example practices, meals and users services: Strawberry on SQLite."""
