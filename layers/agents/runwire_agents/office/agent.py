@@ -1,0 +1,126 @@
+"""The workflow: plan, clarify, execute, draft, and say what came of it."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Literal
+
+from pydantic_ai import Agent
+
+from runwire import Failed, Run
+from runwire_agents.office import context, wording
+from runwire_agents.office.clarifying import Stopped
+from runwire_agents.office.executing import Execution
+from runwire_agents.office.fields import clip
+from runwire_agents.office.plain import assistant
+from runwire_agents.office.planning import make_plan
+from runwire_agents.office.schemas import Draft, OfficeRequest, OfficeResult
+from runwire_agents.office.turn import Turn
+
+answerer = Agent(model_settings={"max_tokens": 600})
+
+# These are no fault of one tool: the client must learn of them by their code.
+_FATAL = {"auth_expired", "budget_exceeded"}
+
+
+async def office(run: Run, request: OfficeRequest) -> OfficeResult:
+    """Reads your mail, calendar, notes and documents, finds free time, and drafts emails and invitations."""
+    caller = run.caller
+
+    def brief(timezone: str | None) -> context.Briefing:
+        return context.brief(caller, timezone)
+
+    def wrap_up(latest: context.Context) -> list[Draft]:
+        context.save(caller, latest)
+        return context.drafts_of(caller).all()
+
+    briefing = await run.step("recall", brief, request.timezone, repeatable=True)
+    drafts = {draft.type: draft for draft in briefing.drafts}
+    turn = Turn(run, request.message, caller.settings, briefing.context, drafts, briefing.preferences)
+    result = await (_converse(turn) if request.plain else _work(turn))
+    result.drafts = await run.step("remember", wrap_up, turn.context, repeatable=True)
+    return result
+
+
+async def _converse(turn: Turn) -> OfficeResult:
+    # The plain agent writes whole bodies, so there is no text to put through a template again.
+    turn.context.email_text = turn.context.event_text = turn.context.booking = None
+    instructions = f"{turn.settings.prompts.plain}\n{turn.situation()}"
+    reply = await turn.run.agent(
+        "assistant",
+        assistant,
+        turn.message,
+        history=True,
+        deps=turn.run.caller,
+        instructions=instructions,
+        model_settings={"max_tokens": 1200},
+    )
+    return OfficeResult(reply=reply, status="completed", drafts=[])
+
+
+async def _work(turn: Turn) -> OfficeResult:
+    run, settings = turn.run, turn.settings
+    run.progress(settings.phrases["plan"].text, percent=0)
+    plan = await make_plan(turn)
+    turn.assumptions += plan.assumptions
+    if plan.calls and plan.confidence < settings.unsure_below:
+        turn.assumptions.append("I am not sure that I understood you, so please check this.")
+    execution = Execution(turn, plan)
+    shown = {
+        "calls": list(execution.tasks.values()),
+        "groups": execution.plan.groups(),
+        "confidence": plan.confidence,
+        "assumptions": plan.assumptions,
+        "missing": [gap.model_dump() for gap in execution.missing],
+    }
+    run.emit("plan", shown)
+
+    results = await execution.plan.execute(run)
+    failures = {name: result for name, result in results.items() if isinstance(result, Failed)}
+    for failure in failures.values():
+        if failure.code in _FATAL:
+            raise failure
+    explain = partial(_explain, turn, execution)
+    problems = [*(explain(name, failure) for name, failure in failures.items()), *turn.problems]
+
+    asked_for = execution.titled({name: result for name, result in results.items() if name not in execution.used})
+    answer = await _answer(turn, asked_for) if asked_for or not plan.calls else ""
+    done = [results[call.id] for call in plan.calls if isinstance(results[call.id], str)]
+    assumptions, problems = list(dict.fromkeys(turn.assumptions)), list(dict.fromkeys(problems))
+    if report := "\n".join([*done, *problems, *(f"Assumed: {assumption}" for assumption in assumptions)]):
+        await run.say(report)
+
+    status: Literal["completed", "partial", "stopped"] = "completed"
+    if problems:
+        status = "partial" if answer or done else "stopped"
+    reply = "\n\n".join(filter(None, [answer, report]))
+    return OfficeResult(reply=reply, status=status, drafts=[], assumptions=assumptions, problems=problems)
+
+
+def _explain(turn: Turn, execution: Execution, name: str, failure: Failed) -> str:
+    if isinstance(failure, Stopped):
+        return failure.message
+    return f"{turn.settings.phrases[execution.tasks[name]['tool']].text} failed. {failure.message}"
+
+
+async def _answer(turn: Turn, results: Mapping[str, Any]) -> str:
+    """A model puts what was read into words. It has no tools, so nothing in an email can make it act."""
+    records = [record for result in results.values() if isinstance(result, list) for record in result]
+    if results and not records:  # there is nothing to word, and a model might fill the gap
+        empty = [title for title, result in results.items() if isinstance(result, list)]
+        reply = f"I found nothing in: {wording.joined(empty)}." if empty else ""
+        if reply:
+            await turn.run.say(reply)
+        return reply
+    if records:
+        turn.context.seen = [f"- {clip(wording.line(r, turn.zone), 160)}" for r in records[: context.MOST_SEEN]]
+    facts = wording.digest(results, turn.zone, turn.settings.result_chars)
+    situation = f"Today is {turn.today:%A %Y-%m-%d}." if results else turn.situation()
+    turn.run.progress(turn.settings.phrases["answer"].text, percent=100)
+    answer: str = await turn.run.agent(
+        "answer",
+        answerer,
+        f"{facts}\n\n{turn.message}".strip(),
+        history=True,
+        instructions=f"{turn.settings.prompts.answer}\n{situation}",
+    )
+    return answer

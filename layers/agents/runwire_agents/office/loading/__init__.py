@@ -1,0 +1,1 @@
+"""`runwire load office`: from files to a user's store."""

@@ -1,0 +1,145 @@
+"""Reads `.eml` and mbox files."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.utils import getaddresses, parsedate_to_datetime
+from itertools import chain, pairwise
+from pathlib import Path
+
+from runwire_agents.office.fields import one_line
+from runwire_agents.office.loading.text import Unreadable, decode, html_charset, html_text, marked_encoding, tidy
+from runwire_agents.office.records import Email
+
+_HEADER = re.compile(rb"[!-9;-~]+:")
+_ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s*=\?[^?\s]+\?[bBqQ]\?[^?]*\?=)*")
+_MAIL_HEADERS = {"from", "to", "subject", "date", "message-id", "received", "content-type", "mime-version"}
+
+
+def messages(path: Path) -> Iterator[bytes]:
+    """Each message of an mbox, or the only one of an `.eml`. A mailbox is never in memory whole."""
+    with path.open("rb") as file:
+        encoding = marked_encoding(file.read(8))
+        file.seek(0)
+        lines: Iterator[bytes] = iter(file)
+        if encoding or b"\n" not in file.peek(1):  # saved again by an editor, or with bare CR line ends
+            lines = (line.encode(errors="surrogateescape") for line in _as_text(file, encoding))
+        first = next((line for line in lines if line.strip()), b"")
+        if first.startswith(b"From ") and path.suffix.lower() != ".eml":
+            yield from _split(chain([first], lines))
+        elif first or path.suffix.lower() == ".eml":
+            yield first + b"".join(lines)
+
+
+def _as_text(file: io.BufferedReader, encoding: str | None) -> io.TextIOWrapper:
+    return io.TextIOWrapper(file, encoding or "utf-8", errors="surrogateescape")
+
+
+def _split(lines: Iterable[bytes]) -> Iterator[bytes]:
+    # Not mailbox.mbox: it cuts a message in two at a body line that starts with "From " and was not escaped.
+    current: list[bytes] = []
+    for line, following in pairwise(chain(lines, [b""])):
+        if current and re.match(rb"From (\S+ .*\d:\d\d|\S*\s*$)", line) and _HEADER.match(following):
+            yield b"".join(current)
+            current = []
+        current.append(line[1:] if re.match(rb">+From ", line) else line)
+    yield b"".join(current)
+
+
+def read_email(data: bytes, folder: str) -> Email:
+    message = message_from_bytes(data)
+    headers: dict[str, list[str]] = {}
+    for name, raw in message.raw_items():
+        text = decode(raw.encode("ascii", "surrogateescape"), None if raw.isascii() else _charset(message))
+        headers.setdefault(name.lower(), []).append(one_line(text))
+    if not headers.keys() & _MAIL_HEADERS:
+        raise Unreadable("not a mail message: it starts with no header such as From or Subject")
+
+    def first(name: str) -> str:
+        return headers.get(name, [""])[0]
+
+    sender, to, cc = (_people(headers.get(name, [])) for name in ("from", "to", "cc"))
+    labels = [label.strip() for label in _unescaped(first("x-gmail-labels")).lower().split(",") if label.strip()]
+    mail = Email(
+        id="",
+        subject=_unescaped(first("subject")),
+        from_address=next(iter(sender), ""),
+        to_addresses=list(to),
+        date=_date(first("date"), first("received").rpartition(";")[2], (message.get_unixfrom() or "")[5:]),
+        body_text=tidy(_body(message)),
+        is_read="unread" not in labels if labels else _is_read(first("status"), first("x-mozilla-status")),
+        names=cc | to | sender,
+        folders=labels or [folder],
+    )
+    # Some senders reuse a Message-ID, so it does not stand alone.
+    identity = (first("message-id") or f"{list(to)}{mail.body_text}", mail.from_address, mail.subject, first("date"))
+    mail.id = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:24]
+    return mail
+
+
+def _charset(message: Message) -> str | None:
+    declared = next(filter(None, message.get_charsets()), None)
+    return None if declared and declared.startswith(("utf-16", "utf-32")) else declared
+
+
+def _unescaped(header: str) -> str:
+    def plain(match: re.Match[str]) -> str:
+        try:
+            parts = decode_header(match[0])
+        except HeaderParseError:
+            return match[0]
+        return "".join(part if isinstance(part, str) else decode(part, charset) for part, charset in parts)
+
+    return one_line(_ENCODED_WORDS.sub(plain, header))
+
+
+def _people(headers: list[str]) -> dict[str, str]:
+    # Names are decoded after the split, since one may hold a comma. Outlook separates with semicolons.
+    lists = [re.sub(r"(?<=[>\w]);(?= ?\S)", ",", header) for header in headers]
+    pairs = getaddresses(lists)
+    if not any("@" in address for _, address in pairs):  # newer Pythons refuse a whole list for one flaw in it
+        pairs = [("", address) for address in re.findall(r"[\w.%+'-]+@[\w.-]+", " ".join(lists))]
+    return {address: _unescaped(name) for name, address in pairs if "@" in address}
+
+
+def _date(header: str, received: str, envelope: str) -> datetime | None:
+    for text in (header, received.strip(), envelope.partition(" ")[2].strip()):
+        for read in (parsedate_to_datetime, datetime.fromisoformat):
+            try:
+                found = read(text)
+            except (ValueError, OverflowError):
+                continue
+            if 1900 < found.year < 2200:
+                return found if found.tzinfo else found.replace(tzinfo=UTC)
+    return None
+
+
+def _is_read(status: str, mozilla: str) -> bool:
+    return "R" in status or bool(re.fullmatch(r"[0-9a-fA-F]{4}", mozilla) and int(mozilla, 16) & 1)
+
+
+def _body(part: Message) -> str:
+    """The text that a reader would see: the plain alternative if it has any, and no attachments."""
+    if part.get_content_disposition() == "attachment":
+        return ""
+    payload = part.get_payload()
+    if isinstance(payload, list):
+        children = [child for child in payload if isinstance(child, Message)]
+        if part.get_content_subtype() == "alternative":
+            children.sort(key=lambda child: child.get_content_type() != "text/plain")
+            return next(filter(None, (_body(child).strip() for child in children)), "")
+        return "\n\n".join(filter(None, (_body(child).strip() for child in children)))
+    data = part.get_payload(decode=True)
+    if not isinstance(data, bytes):
+        return ""
+    if part.get_content_type() == "text/html":
+        return html_text(decode(data, part.get_content_charset() or html_charset(data)))
+    # A multipart whose boundary never comes is left as one piece of text.
+    readable = part.get_content_type() == "text/plain" or part.get_content_maintype() == "multipart"
+    return decode(data, part.get_content_charset()) if readable else ""

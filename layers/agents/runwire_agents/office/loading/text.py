@@ -1,0 +1,109 @@
+"""Bytes to text, and HTML to text."""
+
+import codecs
+import re
+from html.parser import HTMLParser
+
+from charset_normalizer import from_bytes
+
+# Mail programs name the older charset and then use its superset.
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "big5": "cp950",
+    "tis-620": "cp874",
+}
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Unreadable(Exception):
+    """A file, or a part of one, cannot be loaded. The message says why."""
+
+
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte order mark names, or that the zero bytes of UTF-16 give away."""
+    if marked := next((name for mark, name in _MARKS if data.startswith(mark)), None):
+        return marked
+    for pattern, name in ((rb"(?:[\t-~]\0){4}", "utf-16-le"), (rb"(?:\0[\t-~]){4}", "utf-16-be")):
+        if re.match(pattern, data):
+            return name
+    return None
+
+
+def _codec(declared: str | None) -> str | None:
+    name = re.sub(r"^x-|-i$|\*.*", "", (declared or "").strip().lower())
+    for spelling in (name, name.replace("windows-", "cp"), name.replace("windows-31j", "cp932")):
+        try:
+            found = codecs.lookup(spelling).name
+            b"a".decode(found, errors="replace")  # Python also has codecs that are no charsets, such as hex
+        except (LookupError, ValueError):
+            continue
+        return _SUPERSETS.get(found, found)
+    return None
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    """By the byte order mark, else the declared charset, else UTF-8, else the likeliest one."""
+    codec = _codec(declared)
+    # Text that is valid UTF-8 is hardly ever meant as Western European, whatever its label.
+    for name in (marked_encoding(data), "utf-8" if codec == "cp1252" else None, codec, "utf-8"):
+        try:
+            if name:
+                return data.decode(name).encode(errors="replace").decode()
+        except (UnicodeError, LookupError):
+            continue
+    if codec and codec not in ("ascii", "utf-8"):
+        return data.decode(codec, errors="replace")
+    if re.search(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}", data) and codec == "utf-8":
+        return data.decode(errors="replace")
+    # Western text has lone accented letters, on which detectors guess wildly. Other scripts come in runs.
+    guess = from_bytes(data).best() if re.search(rb"[\x80-\xff]{4}", data) else None
+    return str(guess) if guess else data.decode("cp1252", errors="replace")
+
+
+def tidy(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text).replace("\0", "").strip()
+
+
+class _Text(HTMLParser):
+    HIDDEN = frozenset({"script", "style", "title"})
+    BLOCKS = frozenset({"br", "p", "div", "tr", "li", "hr", "blockquote", "pre", *(f"h{n}" for n in range(1, 7))})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._hidden = tag in self.HIDDEN
+        self.pieces.append("\n" if tag in self.BLOCKS else " " if tag in ("td", "th") else "")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+        self.pieces.append("\n" if tag in self.BLOCKS else "")
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.pieces.append(re.sub(r"\s+", " ", data))
+
+
+def html_text(html: str) -> str:
+    parser = _Text()
+    parser.feed(re.sub(r"<!\[[^\]>]*\]?>", "", html))  # Outlook's <![if ...]>, which the parser may refuse
+    parser.close()
+    lines = (" ".join(line.split()) for line in "".join(parser.pieces).split("\n"))
+    return "\n".join(line for line in lines if line)
+
+
+def html_charset(data: bytes) -> str | None:
+    declared = re.search(rb"(?i)<meta[^>]+charset=[\"']?([\w-]+)", data[:4096])
+    return declared[1].decode() if declared else None

@@ -1,0 +1,59 @@
+"""The same tools behind a plain tool-calling agent, for users of `POST /chat` who are outside the rollout."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_ai import Agent, RunContext, Tool
+
+from runwire import Caller
+from runwire_agents.office import reading, writing
+from runwire_agents.office.fields import clip
+
+_LONGEST_TEXT = 2000
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    return clip(value, _LONGEST_TEXT) if isinstance(value, str) else value
+
+
+def _tool(function: Callable[..., Any]) -> Tool[Caller]:
+    """A model's tool from a function that takes the `Caller` first."""
+    first, *rest = inspect.signature(function).parameters.values()
+
+    async def call(caller: RunContext[Caller], **arguments: Any) -> Any:
+        if inspect.iscoroutinefunction(function):
+            return await function(caller.deps, **arguments)
+        return await asyncio.to_thread(function, caller.deps, **arguments)
+
+    parameters = [first.replace(annotation=RunContext[Caller]), *rest]
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return Tool(call, takes_ctx=True, name=function.__name__, description=function.__doc__)
+
+
+assistant = Agent(
+    deps_type=Caller,
+    tools=[
+        _tool(function)
+        for function in (
+            reading.get_calendar_events,
+            reading.get_emails,
+            reading.get_notes,
+            reading.get_documents,
+            reading.find_free_time,
+            writing.create_draft_email,
+            writing.create_draft_calendar_event,
+            writing.create_draft_calendar_change,
+            writing.delete_draft_email,
+            writing.delete_draft_calendar_event,
+            writing.delete_draft_calendar_change,
+            writing.remember_preferences,
+        )
+    ],
+)

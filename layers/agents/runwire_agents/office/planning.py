@@ -1,0 +1,94 @@
+"""Step 1: a model writes the plan, and code checks it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_ai import Agent, ModelRetry, RunContext
+from pydantic_ai.messages import TextPart, UserPromptPart
+
+from runwire import Plan
+from runwire_agents.office.calls import Call, DeleteDraft, OfficePlan, Remember, draft_type
+from runwire_agents.office.fields import as_address, one_line
+from runwire_agents.office.people import words
+from runwire_agents.office.turn import Turn
+from runwire_agents.office.when import HINT
+
+planner = Agent(output_type=OfficePlan, deps_type=Turn, retries=2, model_settings={"max_tokens": 1200})
+
+
+async def make_plan(turn: Turn) -> OfficePlan:
+    # What varies comes last, so that a provider can cache the rest.
+    instructions = f"{turn.settings.prompts.plan}\n{turn.situation()}"
+    plan: OfficePlan = await turn.run.agent(
+        "plan", planner, turn.message, history=True, stream=False, deps=turn, instructions=instructions
+    )
+    return plan
+
+
+@planner.output_validator
+def _check(ctx: RunContext[Turn], plan: OfficePlan) -> OfficePlan:
+    turn = ctx.deps
+    _order_writes(plan.calls)
+    graph = Plan()
+    try:
+        for call in plan.calls:
+            graph.add(call.id, _nothing, after=call.after)
+        graph.groups()
+    except ValueError as error:
+        raise ModelRetry(f"The plan was refused: {error}.") from None
+
+    parts = (part for message in ctx.messages for part in message.parts)
+    # A model's own earlier attempt at this plan is JSON, and no evidence.
+    said = [str(p.content) for p in parts if isinstance(p, UserPromptPart | TextPart) and str(p.content)[:1] != "{"]
+    known = "\n".join([turn.situation(), turn.message, *said]).lower()
+    for call in plan.calls:
+        _check_times(call, turn)
+        _check_people(call, known)
+        if isinstance(call, Remember) and call.signature and one_line(call.signature).lower() not in one_line(known):
+            call.signature = None
+
+    calls = {call.id: call for call in plan.calls}
+    unfilled = (gap for gap in plan.missing if getattr(calls.get(gap.call), gap.field, True) in (None, "", []))
+    plan.missing = list({(gap.call, gap.field): gap for gap in unfilled}.values())
+    return plan
+
+
+async def _nothing(results: Mapping[str, Any]) -> None:
+    """Stands for a call's work while only the plan's shape is checked."""
+
+
+def _order_writes(calls: list[Call]) -> None:
+    """Writes to one draft keep their order, and a new preference holds for the drafts of its own plan."""
+    latest: dict[str, str] = {}
+    remembering = [call.id for call in calls if isinstance(call, Remember)]
+    for call in calls:
+        if isinstance(call, Remember):
+            call.after = []
+        elif kind := draft_type(call):
+            earlier = [latest[kind]] if kind in latest else []
+            call.after = list(
+                dict.fromkeys(call.after + earlier + ([] if isinstance(call, DeleteDraft) else remembering))
+            )
+            latest[kind] = call.id
+
+
+def _check_times(call: Call, turn: Turn) -> None:
+    for name in ("when", "on"):
+        if (text := getattr(call, name, None)) and not turn.when(text):
+            raise ModelRetry(f"In call {call.id}, {name} {text!r} is not a time that can be read. {HINT}")
+
+
+def _check_people(call: Call, known: str) -> None:
+    """An address that nobody mentioned is the model's guess. Only the name in it is kept, to be looked up."""
+    for name in ("to", "cc", "bcc", "attendees"):
+        if (people := getattr(call, name, None)) is None:
+            continue
+        checked = []
+        for person in map(one_line, people):
+            address = as_address(person)
+            if address and re.search(rf"(?<![\w.+-]){re.escape(address.lower())}(?!\.?[\w-])", known):
+                checked.append(address)
+            elif parts := words(re.split(r"[<@]", person.lstrip("<"))[0]):
+                checked.append(" ".join(parts).title() if "@" in person else person)
+        setattr(call, name, checked)

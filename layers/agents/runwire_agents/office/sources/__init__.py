@@ -1,0 +1,1 @@
+"""Where mail, events, notes and documents come from: loaded files, or an office service."""

@@ -1,0 +1,88 @@
+"""Parses iCalendar text, and expands it into events."""
+
+import re
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import recurring_ical_events
+from icalendar import Calendar, Component, vDDDTypes
+from icalendar.timezone import tzp
+
+from runwire_agents.office.records import Event, moment
+
+_parsing = threading.Lock()
+
+
+def parse(text: str) -> list[Calendar]:
+    # icalendar keeps the first definition of each custom zone for the life of the process, and Outlook calls all of
+    # them "Customized Time Zone". Choosing the provider again empties that cache, which is shared by all threads.
+    with _parsing, warnings.catch_warnings(action="ignore"):
+        tzp.use_zoneinfo()
+        return list(Calendar.from_ical(text.encode(), multiple=True))
+
+
+def assemble(header: str, events: Iterable[str]) -> Calendar:
+    """One calendar from stored text: its zones, and events that refer to them."""
+    return parse(f"BEGIN:VCALENDAR\r\n{header}{''.join(events)}END:VCALENDAR\r\n")[0]
+
+
+def values(component: Component, name: str) -> list[Any]:
+    """A property's values, whether it stands once, several times or not at all."""
+    found = component.get(name, [])
+    return found if isinstance(found, list) else [found]
+
+
+def text_of(component: Component, name: str) -> str:
+    return str(next(iter(values(component, name)), ""))
+
+
+def address_of(value: Any) -> str:
+    return re.sub(r"(?i)^mailto:", "", str(value).strip())
+
+
+def occurrence_key(value: date) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y%m%dT%H%M%SZ}" if value.tzinfo else f"{value:%Y%m%dT%H%M%S}"
+    return f"{value:%Y%m%d}"
+
+
+def split_event_id(event_id: str) -> tuple[str, date | None]:
+    """An event's UID and, for one occurrence of a series, its RECURRENCE-ID."""
+    if parts := re.fullmatch(r"(.+)#(\d{4}[01]\d[0-3]\d(?:T\d{6}Z?)?)", event_id):
+        occurrence = vDDDTypes.from_ical(parts[2])
+        if isinstance(occurrence, date):
+            return parts[1], occurrence
+    return event_id, None
+
+
+def recurs(event: Component) -> bool:
+    return any(name in event for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
+
+
+def expand(calendar: Calendar, first: date, last: date, zone: ZoneInfo) -> Iterator[Event]:
+    """The occurrences that touch those days in `zone`. Cancelled ones are left out."""
+    begin, end = moment(first, zone).timestamp(), moment(last + timedelta(days=1), zone).timestamp()
+    series = {text_of(event, "UID") for event in calendar.events if recurs(event)}
+    # The library reads dates in each event's own zone, which may be 26 hours from the user's.
+    for found in recurring_ical_events.of(calendar).between(first - timedelta(days=2), last + timedelta(days=3)):
+        starts, ends = moment(found["DTSTART"].dt, zone), moment(found["DTEND"].dt, zone)
+        touches = starts.timestamp() < end and (ends.timestamp() > begin or starts.timestamp() >= begin)
+        if not touches or text_of(found, "STATUS").upper() == "CANCELLED":
+            continue
+        uid = text_of(found, "UID")
+        free = text_of(found, "TRANSP").upper() == "TRANSPARENT"
+        yield Event(
+            id=f"{uid}#{occurrence_key(found['RECURRENCE-ID'].dt)}" if uid in series else uid,
+            title=text_of(found, "SUMMARY"),
+            start_time=starts,
+            end_time=ends,
+            all_day=not isinstance(found["DTSTART"].dt, datetime),
+            location=text_of(found, "LOCATION") or None,
+            attendees=[address_of(attendee) for attendee in values(found, "ATTENDEE")],
+            busy=not free and text_of(found, "X-MICROSOFT-CDO-BUSYSTATUS").upper() != "FREE",
+            sequence=max(0, int(found.get("SEQUENCE", 0))),
+        )

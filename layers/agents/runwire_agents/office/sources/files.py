@@ -1,0 +1,128 @@
+"""What `runwire load office` put in the user's store."""
+
+import asyncio
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterator
+from datetime import date, timedelta
+from itertools import chain, islice
+from typing import Any, ParamSpec, TypeVar
+from zoneinfo import ZoneInfo
+
+from runwire import Store
+from runwire_agents.office.records import Document, Email, Event, Note, Person, moment
+from runwire_agents.office.sources import calendars, keys
+from runwire_agents.office.sources.base import Filters
+
+DOCUMENT_TYPES = {
+    "docx": "word",
+    "xlsx": "excel",
+    "pptx": "powerpoint",
+    "pdf": "pdf",
+    "csv": "csv",
+    "html": "html",
+    "htm": "html",
+    "md": "text",
+    "markdown": "text",
+    "txt": "text",
+}
+_DAY = timedelta(days=1)
+_MOST_PEOPLE = 200
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _in_thread(read: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The store blocks, and reads must overlap."""
+
+    async def threaded(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(read, *args, **kwargs)
+
+    return threaded
+
+
+def folded(text: str) -> str:
+    """Without case and accents, for comparing."""
+    if text.isascii():
+        return text.lower()
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+
+
+def _matches(query: str | None, *texts: str) -> bool:
+    """Whether every word of the query, and every phrase in double quotes, stands in the texts."""
+    if not query:
+        return True
+    haystack = " ".join(folded(" ".join(texts)).split())
+    return all((phrase or word) in haystack for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', folded(query)))
+
+
+def _among(wanted: str | None, *present: str | None) -> bool:
+    return not wanted or folded(wanted) in [folded(value) for value in present if value]
+
+
+class LoadedFiles:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @_in_thread
+    def events(self, first: date, last: date, zone: ZoneInfo) -> list[Event]:
+        # Keys hold UTC days, so the range is wider by the furthest that a zone's day can be from them.
+        earliest, latest = first - 2 * _DAY, last + 3 * _DAY
+        stored = chain(
+            self._store.items(keys.EVENTS, start=f"{keys.EVENTS}{earliest - keys.SHORT}", end=f"{keys.EVENTS}{latest}"),
+            self._store.items(keys.SERIES, start=f"{keys.SERIES}{earliest}"),
+        )
+        # Building a zone from its rules is slow, so events with the same zones are parsed together.
+        by_header = defaultdict(list)
+        for _, value in stored:
+            by_header[value["header"]] += [part["text"] for part in value["parts"].values()]
+        found = (calendars.assemble(header, texts) for header, texts in by_header.items())
+        return [event for calendar in found for event in calendars.expand(calendar, first, last, zone)]
+
+    @_in_thread
+    def emails(self, filters: Filters) -> list[Email]:
+        found = (
+            mail
+            for mail in map(Email.model_validate, self._newest(keys.MAIL, filters))
+            if not (filters.unread_only and mail.is_read)
+            and _among(filters.folder, *mail.folders)
+            and _matches(filters.search_query, mail.subject, *mail.names, *mail.names.values(), mail.body_text)
+        )
+        return list(islice(found, filters.max_results))
+
+    @_in_thread
+    def notes(self, filters: Filters) -> list[Note]:
+        found = (
+            note
+            for note in map(Note.model_validate, self._newest(keys.NOTES, filters))
+            if _among(filters.notebook, note.notebook)
+            and all(_among(tag.removeprefix("#"), *note.tags) for tag in filters.tags)
+            and _matches(filters.search_query, note.title, note.content, *note.tags)
+        )
+        return list(islice(found, filters.max_results))
+
+    @_in_thread
+    def documents(self, filters: Filters) -> list[Document]:
+        kind = (filters.document_type or "").lower().removeprefix(".")
+        found = (
+            document
+            for document in map(Document.model_validate, self._newest(keys.DOCUMENTS, filters))
+            if _among(DOCUMENT_TYPES.get(kind, kind), document.document_type)
+            and _matches(filters.search_query, document.title, document.content)
+        )
+        return list(islice(found, filters.max_results))
+
+    @_in_thread
+    def people(self, word: str) -> list[Person]:
+        found = self._store.items(keys.PEOPLE + word[:40], limit=_MOST_PEOPLE)
+        return [Person.model_validate(value) for _, value in found]
+
+    def _newest(self, prefix: str, filters: Filters) -> Iterator[Any]:
+        start = end = None
+        if filters.start_date or filters.end_date:
+            start = prefix + keys.stamp(moment(filters.start_date or date(1900, 1, 1), filters.zone))
+        if filters.end_date:
+            end = prefix + keys.stamp(moment(filters.end_date + _DAY, filters.zone))
+        return (value for _, value in self._store.items(prefix, start=start, end=end, reverse=True))
