@@ -1,0 +1,1 @@
+"""The librarian: answers from loaded documents, with citations that code has checked."""

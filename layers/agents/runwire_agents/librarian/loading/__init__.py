@@ -1,0 +1,1 @@
+"""Reading documents into the index. This runs on the command line, never in a Lambda."""

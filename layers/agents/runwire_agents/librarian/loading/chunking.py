@@ -1,0 +1,42 @@
+"""Cuts sections into chunks. Sizes are UTF-8 bytes, which follow tokens across languages better than characters do."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from runwire_agents.librarian.loading.readers import Section
+
+HEADING_CHARACTERS = 200
+# Where to cut, best first: after a paragraph, a sentence, a line, a clause, a word.
+_CUTS = tuple(
+    re.compile(pattern.encode()) for pattern in (r"\n\n", r"[.!?|]\n|[.!?] |。|！|？", r"\n", r"[,;] |，|；", r"[ \t]")
+)
+
+
+def chunks(sections: list[Section], fallback_title: str, limit: int) -> Iterator[str]:
+    """Each chunk is a line of its headings, an empty line, and at most `limit` bytes of one section."""
+    for section in sections:
+        heading = (" > ".join(section.headings) or fallback_title)[:HEADING_CHARACTERS]
+        for piece in _pieces(re.sub(r"\n{3,}", "\n\n", section.text).encode(), limit):
+            if piece.strip():
+                yield f"{heading}\n\n" + piece.strip("\n").rstrip()
+
+
+def _pieces(data: bytes, limit: int) -> Iterator[str]:
+    """Pieces of about equal size, so that no section ends in a scrap without context."""
+    start = 0
+    while (left := len(data) - start) > limit:
+        ideal = start + left // math.ceil(left / limit)
+        end = _cut(data, (start + ideal) // 2, ideal, start + limit)
+        yield data[start:end].decode()
+        start = end
+    yield data[start:].decode()
+
+
+def _cut(data: bytes, earliest: int, ideal: int, latest: int) -> int:
+    for pattern in _CUTS:
+        if places := [match.end() for match in pattern.finditer(data, earliest, latest)]:
+            return min(places, key=lambda place: abs(place - ideal))
+    while data[ideal] & 0xC0 == 0x80:  # inside a character
+        ideal -= 1
+    return ideal

@@ -1,0 +1,76 @@
+"""Bytes to text, as editors and browsers really save it."""
+
+import codecs
+import re
+import unicodedata
+
+from runwire_agents.librarian.index.terms import well_formed
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+# Browsers read these names as the wider encodings that pages so labelled really use.
+_WIDER = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_LINE_END = re.compile("\r+\n|[\r\x0b\x0c\x85\u2028\u2029]")
+
+
+class Unreadable(Exception):
+    """A file cannot be read. The message says why."""
+
+
+def decode(data: bytes, fallback: str | None, declared: str | None = None) -> str:
+    """By the byte order mark, else as UTF-8, else as the file declares, else as `fallback`, else where it is plain."""
+    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    if not marked and b"\0" in data.rstrip(b"\0") and not (fallback or "").startswith(("utf-16", "utf-32")):
+        raise Unreadable("it is binary, or UTF-16 without a byte order mark (then pass --encoding utf-16-le)")
+    candidates = [marked] if marked else [None if b"\0" in data.rstrip(b"\0") else "utf-8", _known(declared), fallback]
+    for encoding in filter(None, candidates):
+        try:
+            return tidy(data.decode(encoding))
+        except UnicodeError:
+            continue
+    if marked or fallback or (text := _western(data) or _chinese(data)) is None:
+        tried = marked or fallback or "UTF-8"
+        raise Unreadable(f"it is not {tried} text; save it as UTF-8, or name its encoding with --encoding")
+    return tidy(text)
+
+
+def tidy(text: str) -> str:
+    """One spelling for line ends, spaces and accents, so that a resaved file gives the same chunks."""
+    text = _INVISIBLE.sub("", _LINE_END.sub("\n", well_formed(text))).replace("\xa0", " ")
+    return "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
+
+
+def _known(name: str | None) -> str | None:
+    try:
+        canonical = codecs.lookup(name or "").name
+        b"a".decode(canonical, "ignore")  # refuses codecs that are not for text
+    except (LookupError, UnicodeError):
+        return None
+    return _WIDER.get(canonical, canonical)
+
+
+def _western(data: bytes) -> str | None:
+    """Windows-1252 has its accents one or two at a time among plain letters. Other scripts come in runs."""
+    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", data)))
+    if in_runs * 5 > len(re.findall(rb"[\x80-\xff]", data)):
+        return None
+    try:
+        return data.decode("cp1252")
+    except UnicodeError:
+        return None
+
+
+def _chinese(data: bytes) -> str | None:
+    """Almost any bytes decode as GB18030, but only Chinese text is full of the commonest characters."""
+    try:
+        text = data.decode("gb18030")
+    except UnicodeError:
+        return None
+    common = sum(map(text.count, "的一是在不了有和人这中为上个用以要到可，。"))
+    return text if common * 20 >= sum(not character.isascii() for character in text) else None
