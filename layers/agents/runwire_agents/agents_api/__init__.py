@@ -1,0 +1,1 @@
+"""What the librarian's and the forecaster's `/agents` routes share: sessions, the status route and the socket."""

@@ -1,0 +1,1 @@
+"""Runs forecasting experiments on daily sales, and deploys the winner with approval."""

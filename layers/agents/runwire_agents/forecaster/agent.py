@@ -1,0 +1,129 @@
+"""The experiment: planned backtests, the model's own, a report from the registry, and perhaps a deployment."""
+
+from contextlib import suppress
+
+from pydantic_ai import Agent, ModelRequest, RunContext, Tool, ToolReturnPart, UsageLimits, UserPromptPart
+
+from runwire import Expired, Failed, Rejected, Run
+from runwire_agents.forecaster.commentary import is_supported
+from runwire_agents.forecaster.experiment import Experiment
+from runwire_agents.forecaster.lab import REPORT_EVENT, Lab, Score
+from runwire_agents.forecaster.schemas import BASELINES, ExperimentRequest, FinalReport, ModelType, Report, Settings
+from runwire_agents.forecaster.tools import tools
+
+# The model answered, but not usefully. The planned backtests stand without it.
+_MODEL_FAULTS = {
+    "invalid_output": "The language model failed to use the tools, so its part of the experiment was cut short.",
+    "tool_limit": "The language model used up its tool calls without finishing, so its part was cut short.",
+}
+
+experimenter = Agent(deps_type=Lab, toolsets=[tools])
+
+
+@experimenter.output_validator
+def _withhold_invented_figures(ctx: RunContext[Lab], text: str) -> str:
+    parts = [part for message in ctx.messages if isinstance(message, ModelRequest) for part in message.parts]
+    evidence = [part.model_response_str() for part in parts if isinstance(part, ToolReturnPart)]
+    evidence += [str(part.content) for part in parts if isinstance(part, UserPromptPart)]
+    return text.strip() if is_supported(text, evidence) else ""
+
+
+async def forecast(run: Run, request: ExperimentRequest) -> FinalReport:
+    """Backtests forecasting models on a product's daily sales, and deploys the best with your approval."""
+    experiment = await run.step("plan", Lab(run.caller).plan, request, repeatable=True)
+    lab = Lab(run.caller, experiment)
+    scores = await _planned_backtests(run, lab, experiment)
+
+    commentary, fault = None, None
+    try:
+        commentary = await _explore(run, lab, experiment, scores)
+    except Failed as failure:
+        fault = failure
+    report = await run.step("report", lab.report, repeatable=True)
+    report.recommendation += f" {_models_part(report.experiments_run - len(scores), commentary, fault)}"
+    run.emit(REPORT_EVENT, report.model_dump(mode="json"))
+    if fault and fault.code not in _MODEL_FAULTS:
+        raise Failed(fault.code, f"{fault.message} The backtests so far are recorded. {report.recommendation}")
+
+    await run.say(report.recommendation + (f"\n\nThe model's view: {commentary}" if commentary else ""))
+    if request.auto_deploy:
+        verdict = await _deploy(run, lab, request, report)
+        await run.say(verdict)
+        report.recommendation += f" {verdict}"
+    return FinalReport(**report.model_dump(), commentary=commentary or None)
+
+
+async def _planned_backtests(run: Run, lab: Lab, experiment: Experiment) -> list[Score]:
+    """Both baselines, then each other model that was asked for, with its defaults."""
+
+    def run_backtest(
+        model_type: ModelType, config: dict[str, int], store_id: int, product_id: int, n_splits: int
+    ) -> Score:
+        result = lab.run_backtest(model_type, config, store_id, product_id, n_splits=n_splits)
+        return Score(**result.model_dump())
+
+    scores = []
+    for done, model_type in enumerate(experiment.model_types):
+        run.progress(f"Backtesting {model_type}", percent=100 * done / (len(experiment.model_types) + 1))
+        # The report names a model that failed. Without a baseline there is nothing to report.
+        with suppress(*(() if model_type in BASELINES else (Failed,))):
+            score = await run.tool(
+                "run_backtest",
+                run_backtest,
+                model_type=model_type,
+                config={},
+                store_id=experiment.request.store_id,
+                product_id=experiment.request.product_id,
+                n_splits=experiment.split.n_splits,
+            )
+            scores.append(score)
+    return scores
+
+
+async def _explore(run: Run, lab: Lab, experiment: Experiment, scores: list[Score]) -> str:
+    """Let the model try other settings and act on the objective. Its text is checked before anyone sees it."""
+    settings: Settings = run.caller.settings
+    request, split = experiment.request, experiment.split
+    prompt = [
+        f"Objective: {request.objective}",
+        f"store_id {request.store_id}, product_id {request.product_id}, n_splits {split.n_splits}. "
+        f"Folds train on {split.min_train_size} days or more, skip {split.gap} and test {split.horizon}.",
+        f"Allowed models: {', '.join(experiment.model_types)}.",
+        "Backtests already run:",
+        *(f"- {score}" for score in scores),
+    ]
+    run.progress("Looking for better settings", percent=100 * len(scores) / (len(scores) + 1))
+    calls = settings.model_tool_calls
+    text: str = await run.agent(
+        "explore",
+        experimenter,
+        "\n".join(prompt),
+        history=True,
+        stream=False,
+        deps=lab,
+        instructions=settings.instructions,
+        model_settings={"max_tokens": settings.max_tokens},
+        usage_limits=UsageLimits(tool_calls_limit=calls, request_limit=calls + 1),
+    )
+    return text
+
+
+def _models_part(extra_runs: int, commentary: str | None, fault: Failed | None) -> str:
+    """What the language model did, as the registry and the run show it."""
+    if fault:
+        return _MODEL_FAULTS.get(fault.code, "The language model's part failed, and nothing was proposed.")
+    added = {0: "no backtests", 1: "one backtest"}.get(extra_runs, f"{extra_runs} backtests")
+    withheld = "" if commentary else " Its comments are withheld, because they quote figures that no tool gave it."
+    return f"The language model added {added} to the planned ones.{withheld}"
+
+
+async def _deploy(run: Run, lab: Lab, request: ExperimentRequest, report: Report) -> str:
+    assert report.best_run
+    alias = run.caller.settings.alias_for(request.store_id, request.product_id)
+    create_alias = Tool(lab.create_alias, requires_approval=True)
+    try:
+        return str(await run.tool("create_alias", create_alias, alias_name=alias, run_id=report.best_run.run_id))
+    except Rejected:
+        return f"The alias {alias} was rejected, so nothing was deployed."
+    except Expired:
+        return f"Nobody approved the alias {alias} in time, so nothing was deployed."

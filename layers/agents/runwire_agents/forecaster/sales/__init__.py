@@ -1,0 +1,1 @@
+"""Daily sales: reading them from files, and keeping them."""

@@ -1,0 +1,71 @@
+"""Reads a column of quantities, and ids. The whole column decides whether a comma or a point marks decimals."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from runwire_agents.forecaster.sales.columns import cell_text
+from runwire_agents.forecaster.sales.table import Refused
+from runwire_agents.forecaster.schemas import LARGEST_ID
+
+# Far beyond any real day's sales, and far below where sums of errors would overflow.
+LARGEST_QUANTITY = 1e15
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_NUMBERS = {
+    style: re.compile(
+        # Thousands come in threes, or in twos before the last three as in India.
+        rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+"
+        rf"|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|(?=[{mark}]\d))"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,3}})?"
+    )
+    for style, (mark, group) in _MARKS.items()
+}
+
+
+def read_quantities(cells: Iterable[tuple[int, Any]], decimal: str | None, separator: str | None) -> dict[Any, float]:
+    """The value of each distinct cell, given the cells with their row numbers."""
+    first_rows: dict[Any, int] = {}
+    for number, cell in cells:
+        if isinstance(cell, bool):  # it would pass for the key 0 or 1
+            raise Refused(f"row {number}: the quantity {cell} is not a number.")
+        first_rows.setdefault(cell, number)
+    read = {cell: _readings(cell) for cell in first_rows}
+    styles, narrowed_by = ([decimal], f"--decimal {decimal}") if decimal else (list(_MARKS), "")
+    for cell, number in first_rows.items():
+        shown = repr(cell_text(cell)[:40])
+        if not read[cell]:
+            raise Refused(f"row {number}: the quantity {shown} is not a number between -1e15 and 1e15.")
+        if not (left := [style for style in styles if style in read[cell]]):
+            raise Refused(f"row {number}: the quantity {shown} has another decimal mark than {narrowed_by}.")
+        if left != styles:
+            styles, narrowed_by = left, f"{shown} in row {number}"
+    if len(styles) > 1 and separator == "," and all("." in cell for cell in read):
+        styles = ["point"]  # plain CSV, with three decimals throughout
+    for cell, number in first_rows.items():
+        if len({read[cell][style] for style in styles}) > 1:
+            choices = " or ".join(f"{read[cell][style]:g} (--decimal {style})" for style in styles)
+            raise Refused(f"row {number}: the quantity {cell_text(cell)!r} is ambiguous: it may be {choices}.")
+    return {cell: readings[styles[0]] for cell, readings in read.items()}
+
+
+def _readings(cell: Any) -> dict[str, float]:
+    if isinstance(cell, int | float):
+        values = dict.fromkeys(_MARKS, cell)
+    else:
+        text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell_text(cell).replace("−", "-"))
+        values = {
+            style: float(re.sub(f"[{group} '’]", "", text).replace(mark, "."))
+            for style, (mark, group) in _MARKS.items()
+            if _NUMBERS[style].fullmatch(text)
+        }
+    # Adding 0.0 turns -0.0 into 0.0, so that equal sales have one fingerprint.
+    return {style: value + 0.0 for style, value in values.items() if abs(value) <= LARGEST_QUANTITY}
+
+
+def read_id(cell: Any, role: str, row: int) -> int:
+    text = cell_text(cell)
+    match = re.fullmatch(r"\+?(\d{1,20})(?:[.,]0{1,2})?", text)
+    if match is None or not 1 <= int(match[1]) <= LARGEST_ID:
+        found = f"{text[:40]!r} is not a whole number from 1" if text else "is empty"
+        raise Refused(f"row {row}: the {role} id {found}. If the ids are in another column, pass --{role}-column.")
+    return int(match[1])

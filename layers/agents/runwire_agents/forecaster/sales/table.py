@@ -1,0 +1,116 @@
+"""Turns a CSV or xlsx file into rows of cells, whatever its encoding and separator."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+Row = tuple[int, list[Any]]
+"""The number that an editor or a spreadsheet shows, and the cells."""
+
+SEPARATORS = ",;\t|"
+_END = "\x03"
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Refused(Exception):
+    """The file cannot be loaded as it is. The message says where, why, and what settles it."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Text:
+    content: str
+    separators: str
+    """Those that are worth trying."""
+
+    def rows(self, separator: str) -> Iterator[Row]:
+        # An open quotation mark swallows the rest of the file, and with it this last line.
+        lines = io.StringIO(f"{self.content}\n{_END}", newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        first_line = 1
+        with suppress(csv.Error):
+            for cells in reader:
+                if cells == [_END]:
+                    return
+                if cells and cells[-1].endswith(_END):
+                    break
+                yield first_line, cells
+                first_line = reader.line_num + 1
+        raise Refused(f"row {first_line}: a quotation mark is never closed.")
+
+    def top(self, separator: str, count: int) -> list[Row]:
+        """The first rows, as far as they can be read with a separator that may be the wrong one."""
+        rows = []
+        with suppress(Refused):
+            for row in islice(self.rows(separator), count):
+                rows.append(row)
+        return rows
+
+
+def open_table(path: Path, encoding: str | None) -> Text | list[Sheet]:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise Refused(f"{error.strerror}.") from None
+    if content.startswith(b"PK"):
+        return _sheets(content)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Refused("this is an old .xls file, or has a password. Save it as .xlsx or CSV, without one.")
+    text = _decode(content, encoding).lstrip("\ufeff").rstrip("\x1a")
+    if not text.strip():
+        raise Refused("the file is empty.")
+    if "\0" in text:
+        raise Refused("this is neither xlsx nor text. If it is text, name its encoding with --encoding.")
+    hint = re.match(r'"?sep=(.)', text, re.IGNORECASE)
+    return Text(text, hint[1] if hint and hint[1] not in '"\r' else SEPARATORS)
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    encoding = encoding or next((name for mark, name in _MARKS if content.startswith(mark)), None)
+    if encoding is None and b"\0" in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    try:
+        return content.decode(encoding or "utf-8")
+    except LookupError:
+        raise Refused(f"--encoding: there is no text encoding {encoding!r}.") from None
+    except UnicodeError:
+        if encoding:
+            raise Refused(f"the file is not {encoding} text. Name its encoding with --encoding.") from None
+        # Digits are the same in every legacy encoding, so a wrong guess can garble a heading but never a figure.
+        return content.decode("cp1252", errors="replace")
+
+
+def _sheets(content: bytes) -> list[Sheet]:
+    try:
+        import openpyxl
+    except ImportError:
+        raise Refused("reading xlsx needs openpyxl, which comes with runwire[local].") from None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return [Sheet(sheet.title, _rows(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise Refused("this is not a readable xlsx workbook. Save it again as .xlsx or CSV.") from error
+
+
+def _rows(sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()  # some programs store a wrong size, which would cut the sheet short
+    return [(number, list(cells)) for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)]
