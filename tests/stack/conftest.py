@@ -1,12 +1,26 @@
 import asyncio
 import os
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
 from runwire_cli.local.compute.host import Deployed, LambdaHost
 from runwire_cli.local.compute.zygote import Zygote
 from tests.support import ROOT
+
+AGENTS = """
+agents:
+  describe:
+    entry: shop:describe
+    examples: [{text: "it's me"}]
+    settings: {warehouse: {url: "https://warehouse.example", aisles: 3}}
+    local: shop:warehouse
+    load: {stock: "shop:stock"}
+  ship:
+    entry: shop:ship
+"""
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +57,19 @@ def lambdas(on_loop):
     host.deploy_handlers, host.printed, host.warnings = deploy_handlers, printed, warnings
     yield host
     on_loop(host.stop())
+
+
+@pytest.fixture(scope="session")
+def make_project(tmp_path_factory):
+    """Makes a folder with shop.py, its configuration and a .env."""
+
+    def make():
+        folder = tmp_path_factory.mktemp("项目 folder")
+        (folder / "config/stages").mkdir(parents=True)
+        shutil.copy(Path(__file__).with_name("shop.py"), folder)
+        (folder / "config/agents.yaml").write_text(AGENTS)
+        (folder / "config/stages/local.yaml").write_text("secrets: {SHOP_KEY: shop/key, SHOP_SPARE: shop/spare}\n")
+        (folder / ".env").write_text("SHOP_KEY=from-dotenv\nSHOP_COLOUR=red\nSHOP_SPARE=\n")
+        return folder
+
+    return make

@@ -93,10 +93,11 @@ class Control:
             return aws_error(
                 400, "InvalidExecutionInput" if "input" in body else "InvalidOutput", "Not JSON of 256 KiB"
             )
+        reply: dict[str, object] = {}
         if operation == "SendTaskSuccess":
-            error, reply = await self._machine.wake(body["taskToken"], state), {}
+            error = await self._machine.wake(body["taskToken"], state)
         elif body["stateMachineArn"] != names.STATE_MACHINE:
-            error, reply = "StateMachineDoesNotExist", {}
+            error = "StateMachineDoesNotExist"
         else:
             name = body.get("name") or str(uuid.uuid4())
             error = await self._machine.start(name, state)

@@ -96,7 +96,8 @@ class Stack:
         lost = {self._tasks.start(self._storage.ended()): "holds the data"}
         lost[self._tasks.start(release.zygote.ended())] = "starts the functions"
         change = self._tasks.start(self._watch.changed()) if self._options.reload else asyncio.Future()
-        await asyncio.wait([*lost, change], return_when=asyncio.FIRST_COMPLETED)
+        first: list[asyncio.Future[Any]] = [*lost, change]
+        await asyncio.wait(first, return_when=asyncio.FIRST_COMPLETED)
         for ending, part in lost.items():
             if not ending.cancel():
                 raise ConfigError(f"The process that {part} has ended. Nothing is lost: start the stack again.")
@@ -184,6 +185,7 @@ def _functions(manifest: Manifest, limits: Limits) -> dict[str, Deployed]:
             concurrency=manifest.stage.concurrency.get(name, limits.concurrency),
             memory=function.memory,
             on_failure=function.on_failure,
+            initialise="runwire_cli.local.compute.jobs:initialise",
         )
         for name, function in catalog.FUNCTIONS.items()
     }

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import botocore.loaders
 import botocore.session
 from pydantic import BaseModel
 from runwire.config.build import build_manifest
@@ -22,8 +21,10 @@ from runwire.config.manifest import import_entry
 from runwire.errors import ConfigError
 from runwire.workspace import Workspace
 from runwire_cli import project
+from runwire_cli.local import names
 from runwire_cli.local.channel import Closed, Parent
-from runwire_functions.catalog import FUNCTIONS
+from runwire_functions._runtime import _deployed
+from runwire_functions.catalog import FUNCTIONS, Access
 
 _SERVICES = ("dynamodb", "s3", "lambda", "stepfunctions", "events", "secretsmanager", "apigatewaymanagementapi")
 _PROVIDER_MODULES = {
@@ -47,6 +48,17 @@ def prepare(parent: Parent, config: str, overrides: dict[str, Any], providers: l
     _import_all(module for provider in providers for module in _PROVIDER_MODULES[provider])
     _build_models()
     _share_service_models()
+
+
+def initialise(handler: str) -> None:
+    """Do in a new process what its first invoke would have to, since a process is mostly started ahead of need."""
+    function = next(function for function in FUNCTIONS.values() if function.handler == handler)
+    backend = _deployed()
+    clients = ["dynamodb", *["functions"] * bool(function.invokes), *["sockets"] * (Access.SOCKETS in function.access)]
+    for client in clients:
+        getattr(backend.clients, client)
+    if Access.AUTH_SECRET in function.access:
+        backend.secret(names.JWT_SECRET)
 
 
 def describe(parent: Parent, config: str, overrides: dict[str, Any]) -> None:
@@ -87,15 +99,10 @@ def _build_models() -> None:
 
 def _share_service_models() -> None:
     """Read botocore's data files once. Each session has its own loader, and would read them again in each fork."""
-    loader = botocore.loaders.create_loader()
-    botocore.session.create_loader = functools.partial(_loader, loader, botocore.session.create_loader)  # type: ignore[attr-defined]
+    botocore.session.create_loader = functools.cache(botocore.session.create_loader)
     session = botocore.session.Session()
     for service in _SERVICES:
         session.create_client(service, "us-east-1", aws_access_key_id="unused", aws_secret_access_key="unused").close()
-
-
-def _loader(shared: botocore.loaders.Loader, create: Any, search_path: str | None = None) -> Any:
-    return shared if search_path is None else create(search_path)
 
 
 def _sources() -> list[str]:

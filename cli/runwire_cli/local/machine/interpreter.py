@@ -41,7 +41,9 @@ class _Execution(ExecutionWorker):
         history = self.env.event_manager.get_event_history()
         failure = history[-1].get("executionFailedEventDetails")
         transitions = sum(event["type"].endswith("StateEntered") for event in history) + 2  # Start and end count too.
-        self._machine.ended(self._name, transitions, failure and f"{failure.get('error')}: {failure.get('cause')}")
+        self._machine.ended(
+            self._name, transitions, f"{failure.get('error')}: {failure.get('cause')}" if failure else None
+        )
 
     def wake(self, token: str, output: str) -> bool | None:
         """Whether the task was still waiting, or None if the token is not this execution's."""

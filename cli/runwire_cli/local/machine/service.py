@@ -41,9 +41,9 @@ class StateMachine:
         if self._child is None or not self._has_invoked:
             return "InvalidToken"
         number = next(self._ids)
-        answer = self._wakes[number] = asyncio.get_running_loop().create_future()
+        self._wakes[number] = asyncio.get_running_loop().create_future()
         self._child.channel.send({"kind": "wake", "id": number, "token": token, "output": output})
-        return await asyncio.shield(answer)
+        return await asyncio.shield(self._wakes[number])
 
     async def stop(self) -> None:
         await self._tasks.cancel()
