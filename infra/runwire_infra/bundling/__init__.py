@@ -1,0 +1,1 @@
+"""Builds the functions' code and layers, without Docker."""

@@ -1,0 +1,152 @@
+"""The dashboard, and alarms that notify one topic."""
+
+from collections.abc import Mapping, Sequence
+
+from aws_cdk import Duration, Stack
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sns_subscriptions as subscriptions
+from aws_cdk import aws_stepfunctions as sfn
+from constructs import Construct
+
+from runwire.config.schema import Stage
+from runwire_infra.apis import Apis
+
+NAMESPACE = "Runwire"
+PERIOD = Duration.minutes(5)
+BUDGET_WARNING_PERCENT = 80
+# One failed run or request is routine: a provider has a bad moment, or a user rejects an approval.
+FAILURES_TO_ALARM = 5
+# An alarm may watch ten metrics at most, so the functions are watched in two groups.
+_BACKGROUND = ("worker", "deliver", "sweep")
+
+
+class Monitoring(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        construct_id: str,
+        *,
+        prefix: str,
+        stage: Stage,
+        functions: Mapping[str, lambda_.Function],
+        apis: Apis,
+        table: dynamodb.Table,
+        machine: sfn.StateMachine,
+    ) -> None:
+        super().__init__(scope, construct_id)
+        self._prefix, self._functions = prefix, functions
+        self._alarms: list[cloudwatch.Alarm] = []
+        self.topic = self._topic(stage.alarm_emails)
+
+        server_errors = [_gateway("5xx", apis.http.api_id), _gateway("ExecutionError", apis.sockets.api_id)]
+        table_throttles = [table.metric(f"{kind}ThrottleEvents", statistic="Sum") for kind in ("Read", "Write")]
+        front = [name for name in functions if name not in _BACKGROUND]
+        budget = self._own("BudgetUsedPercent", "Maximum")
+
+        self._alarm("failed-runs", [self._own("RunsFailed")], "Runs are failing.", FAILURES_TO_ALARM)
+        self._alarm("failed-requests", server_errors, "The APIs answer with server errors.", FAILURES_TO_ALARM)
+        self._alarm("crashes", self._lambda("Errors", _BACKGROUND), "A background function crashed or timed out.")
+        self._alarm("failed-executions", [machine.metric_failed()], "The state machine could not reach the worker.")
+        self._alarm("stalls", [self._own("Stalls")], "A run stopped moving.")
+        self._alarm("failed-undos", [self._own("UndoFailures")], "An undo failed: its side effect needs a person.")
+        self._alarm("api-throttles", self._lambda("Throttles", front), "Lambda refused requests.")
+        self._alarm("worker-throttles", self._lambda("Throttles", _BACKGROUND), "Runs wait for Lambda concurrency.")
+        self._alarm("table-throttles", table_throttles, "DynamoDB refused reads or writes.")
+        if stage.limits.stage_tokens_per_month:
+            description = f"{BUDGET_WARNING_PERCENT}% of this month's token budget is used."
+            # The figure comes only with a run, and stays true while there is none.
+            self._alarm("budget", [budget], description, BUDGET_WARNING_PERCENT, cloudwatch.TreatMissingData.IGNORE)
+
+        graphs: dict[str, Sequence[cloudwatch.IMetric]] = {
+            "Runs": [self._own(f"Runs{end}") for end in ("Completed", "Failed", "Cancelled")],
+            "First text (ms)": self._percentiles("FirstTextMs"),
+            "Run duration (ms)": self._percentiles("RunDurationMs"),
+            "Tokens": [self._own("InputTokens"), self._own("OutputTokens")],
+            "Monthly budget used (%)": [budget],
+            "Model retries and fallbacks": [self._own("ModelRetries"), self._own("ModelFallbacks")],
+            "Tool time (ms)": self._percentiles("ToolDurationMs"),
+            "Tool errors, stalls, failed undos": [self._own(name) for name in ("ToolErrors", "Stalls", "UndoFailures")],
+            "Executions": [machine.metric_started(), machine.metric_failed()],
+            "Requests and sockets": [
+                _gateway("Count", apis.http.api_id),
+                _gateway("ConnectCount", apis.sockets.api_id),
+                *server_errors,
+            ],
+            "Function errors": self._lambda("Errors", list(functions)),
+            "Throttles": [*self._lambda("Throttles", list(functions)), *table_throttles],
+            "Workers at once": [functions["worker"].metric("ConcurrentExecutions", statistic="Maximum")],
+        }
+        cloudwatch.Dashboard(
+            self,
+            "Dashboard",
+            dashboard_name=f"{prefix}-{stage.region}",
+            widgets=[
+                [cloudwatch.AlarmStatusWidget(title="Alarms", alarms=self._alarms, width=24)],
+                [cloudwatch.GraphWidget(title=title, left=metrics, width=8) for title, metrics in graphs.items()],
+            ],
+        )
+
+    def _topic(self, emails: Sequence[str]) -> sns.Topic:
+        topic = sns.Topic(self, "Alarms", enforce_ssl=True)
+        # Enforcing TLS replaces the topic's default policy, which is what let alarms publish.
+        topic.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
+                actions=["sns:Publish"],
+                resources=[topic.topic_arn],
+                conditions={"StringEquals": {"aws:SourceAccount": Stack.of(self).account}},
+            )
+        )
+        for email in dict.fromkeys(emails):
+            topic.add_subscription(subscriptions.EmailSubscription(email))
+        return topic
+
+    def _alarm(
+        self,
+        name: str,
+        metrics: Sequence[cloudwatch.Metric],
+        description: str,
+        threshold: int = 1,
+        missing: cloudwatch.TreatMissingData = cloudwatch.TreatMissingData.NOT_BREACHING,
+    ) -> None:
+        parts = {f"m{number}": metric for number, metric in enumerate(metrics)}
+        total = cloudwatch.MathExpression(expression=f"SUM([{','.join(parts)}])", using_metrics=parts, period=PERIOD)
+        alarm = cloudwatch.Alarm(
+            self,
+            name,
+            alarm_name=f"{self._prefix}-{name}",
+            alarm_description=description,
+            metric=total if len(metrics) > 1 else metrics[0],
+            threshold=threshold,
+            comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
+            evaluation_periods=1,
+            treat_missing_data=missing,
+        )
+        alarm.add_alarm_action(actions.SnsAction(self.topic))
+        self._alarms.append(alarm)
+
+    def _own(self, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace=NAMESPACE,
+            metric_name=name,
+            dimensions_map={"service": self._prefix},
+            statistic=statistic,
+            period=PERIOD,
+        )
+
+    def _percentiles(self, name: str) -> list[cloudwatch.Metric]:
+        return [self._own(name, statistic).with_(label=statistic) for statistic in ("p50", "p95")]
+
+    def _lambda(self, metric: str, names: Sequence[str]) -> list[cloudwatch.Metric]:
+        return [self._functions[name].metric(metric, statistic="Sum", label=name) for name in names]
+
+
+def _gateway(name: str, api_id: str) -> cloudwatch.Metric:
+    return cloudwatch.Metric(
+        namespace="AWS/ApiGateway", metric_name=name, dimensions_map={"ApiId": api_id}, statistic="Sum", period=PERIOD
+    )
