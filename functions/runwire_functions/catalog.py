@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from runwire.config.manifest import Manifest
+from runwire.protocol.frames import NATIVE_SOCKET as NATIVE_SOCKET
 
-NATIVE_SOCKET = "/v1/socket"
 # A WebSocket API has one fixed path, so whatever stands in front of it moves the client's path into this parameter.
 SOCKET_PATH_PARAMETER = "_path"
 SWEEP_INTERVAL_SECONDS = 60

@@ -1,0 +1,71 @@
+"""Runwire's public names. Each is imported on first use, so that edge functions load no more than they need."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from runwire.client import Client, Transcript
+    from runwire.engine.caller import Caller
+    from runwire.engine.run import Run
+    from runwire.errors import ApiError, Expired, Failed, Rejected
+    from runwire.protocol.resources import Pause, RunInfo
+    from runwire.store.documents import Store
+    from runwire.tools.downstream import Service
+    from runwire.tools.downstream_signing import verify_request
+    from runwire.tools.graphql import GraphQLService
+    from runwire.tools.plans import Plan
+    from runwire.web.request import Request
+    from runwire.web.routes import Response, Routes, Socket
+    from runwire.workspace import Workspace
+
+_HOMES = {
+    "ApiError": "errors",
+    "Caller": "engine.caller",
+    "Client": "client",
+    "Expired": "errors",
+    "Failed": "errors",
+    "GraphQLService": "tools.graphql",
+    "Pause": "protocol.resources",
+    "Plan": "tools.plans",
+    "Rejected": "errors",
+    "Request": "web.request",
+    "Response": "web.routes",
+    "Routes": "web.routes",
+    "Run": "engine.run",
+    "RunInfo": "protocol.resources",
+    "Service": "tools.downstream",
+    "Socket": "web.routes",
+    "Store": "store.documents",
+    "Transcript": "client",
+    "Workspace": "workspace",
+    "verify_request": "tools.downstream_signing",
+}
+
+__all__ = [
+    "ApiError",
+    "Caller",
+    "Client",
+    "Expired",
+    "Failed",
+    "GraphQLService",
+    "Pause",
+    "Plan",
+    "Rejected",
+    "Request",
+    "Response",
+    "Routes",
+    "Run",
+    "RunInfo",
+    "Service",
+    "Socket",
+    "Store",
+    "Transcript",
+    "Workspace",
+    "verify_request",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'runwire' has no attribute {name!r}")
+    return getattr(import_module(f"runwire.{_HOMES[name]}"), name)

@@ -36,6 +36,8 @@ RUN_ERRORS = {
     "outcome_unknown": "A tool or step that is not repeatable was cut off. It may or may not have taken effect.",
     "agent_changed": "A deploy removed the agent, or changed the input of a step or approval of this run.",
     "auth_expired": "The run needed its owner's bearer token, and the newest one has expired.",
+    "service_failed": "A downstream service refused a call, or could not be reached.",
+    "service_unavailable": "A downstream service answered 503.",
     "agent_error": "The agent's own code raised an exception.",
     "stalled": "The run was restarted three times without progress.",
 }

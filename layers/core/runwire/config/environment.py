@@ -28,6 +28,8 @@ class Environment:
     issuer: str = ""
     """With `audience`, replaces the stage's own when the stack makes a Cognito pool."""
     audience: str = ""
+    secrets: str = ""
+    """JSON, laid over the stage's `secrets`: those whose place is known only at deployment."""
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:

@@ -67,9 +67,9 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def validated(model: type[Model], raw: Any, path: Path, under: str = "") -> Model:
+def validated(model: type[Model], raw: Any, path: Path, under: str = "", context: Any = None) -> Model:
     try:
-        return model.model_validate(raw)
+        return model.model_validate(raw, context=context)
     except ValidationError as error:
         lines = []
         for problem in error.errors():

@@ -174,6 +174,8 @@ class StageAgent(Section):
 
 
 class Stage(Section):
+    stack: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,49}$")] | None = None
+    """The CloudFormation stack's name, if not `runwire-STAGE`."""
     account: Annotated[str, Field(pattern=r"^\d{12}$")] | None = None
     region: str = "us-east-1"
     auth: Auth = Field(default_factory=Auth)
@@ -191,6 +193,7 @@ class Stage(Section):
     limits: Limits = Field(default_factory=Limits)
     timing: Timing = Field(default_factory=Timing)
     concurrency: dict[str, Count] = {}
+    memory: dict[str, Annotated[int, Field(ge=128, le=10_240)]] = {}
     snap_start: bool = False
     tracing: bool = False
     retain: bool = False

@@ -86,6 +86,7 @@ class Data(Event):
 class PauseOpened(Event):
     type: Literal["pause.opened"] = "pause.opened"
     pause: Pause
+    usage: Usage
 
 
 class PauseClosed(Event):

@@ -6,10 +6,12 @@ from pydantic import Field
 
 from runwire.protocol.resources import Decision, Id, IdempotencyKey, RunInfo, StartRun, Wire
 
+NATIVE_SOCKET = "/v1/socket"
 # API Gateway splits a message at 32 KB, which some clients cannot put together again.
 FRAME_BYTES = 32_000
+LONGEST_COMMAND_ID = 128
 
-CommandId = Annotated[str, Field(max_length=128)] | int
+CommandId = Annotated[str, Field(max_length=LONGEST_COMMAND_ID)] | int
 
 
 class Start(StartRun):

@@ -1,0 +1,99 @@
+"""From an HTTP API event to a route, and back."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+from pydantic import Field
+
+from runwire import jsontext
+from runwire.auth.tokens import Identity
+from runwire.backend import Backend
+from runwire.errors import ApiError
+from runwire.runs.service import AllRuns
+from runwire.telemetry import logger
+from runwire.web.binding import bind, parameters
+from runwire.web.routes import Endpoint, Response, Routes
+from runwire_functions._runtime import Event, Serve, as_refusal, bearer, request_id, verifier
+
+RunId = Annotated[str, Field(alias="runId")]
+PauseId = Annotated[str, Field(alias="pauseId")]
+SessionId = Annotated[str, Field(alias="sessionId")]
+
+PUBLIC_ROUTES = ("GET /health",)
+# A browser's EventSource cannot set a header.
+TOKEN_IN_QUERY = ("GET /v1/runs/{runId}/events",)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request to the native API."""
+
+    backend: Backend
+    identity: Identity
+    headers: dict[str, str]
+
+    @cached_property
+    def runs(self) -> AllRuns:
+        return AllRuns(self.backend, self.identity)
+
+
+def native(routes: Routes) -> Serve:
+    def serve(backend: Backend, event: Event, context: LambdaContext) -> Event:
+        def answer() -> Any:
+            if (endpoint := routes.endpoints.get(event["routeKey"])) is None:
+                raise ApiError("not_found", "There is no such route.")
+            identity = Identity("") if event["routeKey"] in PUBLIC_ROUTES else authenticate(backend, event)
+            return call(endpoint, Call(backend, identity, event.get("headers") or {}), event)
+
+        def body(error: ApiError) -> Any:
+            return {"code": error.code, "message": error.message, "requestId": request_id(event, context)}
+
+        return respond(event, answer, body)
+
+    return serve
+
+
+def authenticate(backend: Backend, event: Event) -> Identity:
+    token = bearer(event.get("headers") or {})
+    if token is None and event["routeKey"] in TOKEN_IN_QUERY:
+        token = (event.get("queryStringParameters") or {}).get("token")
+    return verifier(backend).verify(token)
+
+
+def call(endpoint: Endpoint, request: Any, event: Event) -> Any:
+    text = event.get("body") or ""
+    body = base64.b64decode(text) if event.get("isBase64Encoded") else jsontext.clean(text).encode()
+    path, query = (jsontext.plain(event.get(name) or {}) for name in ("pathParameters", "queryStringParameters"))
+    logger.append_keys(run_id=path.get("runId", "")[:128] or None, session_id=path.get("sessionId", "")[:128] or None)
+    return endpoint.function(request, **bind(parameters(endpoint.function, endpoint.path), path, query, body))
+
+
+def respond(event: Event, answer: Callable[[], Any], error_body: Callable[[ApiError], Any]) -> Event:
+    try:
+        result = answer()
+        reply = _render(result if isinstance(result, Response) else Response(result))
+    except Exception as error:
+        refusal = as_refusal(error)
+        headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+        if refusal.retry_after or refusal.status == 429:
+            headers["Retry-After"] = str(refusal.retry_after or 1)
+        reply = _render(Response(error_body(refusal), refusal.status, headers))
+    logger.info("Answered", route=event["routeKey"], status=reply["statusCode"])
+    return reply
+
+
+def _render(response: Response) -> Event:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", **response.headers}
+    if any(character in text for text in headers.values() for character in "\r\n"):
+        raise ValueError("a header holds a line break")
+    reply: Event = {"statusCode": response.status, "headers": headers}
+    if response.status == 204:
+        return reply
+    headers["Content-Type"] = response.content_type
+    if isinstance(response.body, bytes):
+        return reply | {"body": base64.b64encode(response.body).decode(), "isBase64Encoded": True}
+    return reply | {"body": jsontext.dumps(response.body) if "json" in response.content_type else response.body}

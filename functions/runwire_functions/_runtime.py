@@ -1,0 +1,67 @@
+"""What every handler shares: a backend, a log context, and the one place where errors get a status."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+from botocore.exceptions import BotoCoreError, ClientError
+
+from runwire.auth.tokens import Verifier
+from runwire.backend import Backend
+from runwire.errors import ApiError
+from runwire.store.table import Busy
+from runwire.telemetry import log_error, logger
+
+Event = dict[str, Any]
+Serve = Callable[[Backend, Event, LambdaContext], Any]
+
+
+@cache
+def _deployed() -> Backend:
+    return Backend.from_environment(os.environ)
+
+
+@cache
+def verifier(backend: Backend) -> Verifier:
+    return Verifier(backend)
+
+
+def lambda_handler(serve: Serve) -> Callable[..., Any]:
+    """Lambda calls the result with an event and a context. Tests add a backend of their own."""
+
+    def handler(event: Event, context: LambdaContext, backend: Backend | None = None) -> Any:
+        run = event.get("requestPayload", event.get("state", event)).get("run", {})
+        logger.append_keys(
+            function_name=context.function_name,
+            request_id=request_id(event, context),
+            run_id=run.get("run_id"),
+            session_id=run.get("session_id"),
+        )
+        return serve(backend or _deployed(), event, context)
+
+    return handler
+
+
+def request_id(event: Event, context: LambdaContext) -> str:
+    return str(event.get("requestContext", {}).get("requestId") or context.aws_request_id)
+
+
+def as_refusal(error: Exception) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    log_error("A request failed", error)
+    if isinstance(error, Busy | BotoCoreError) or (isinstance(error, ClientError) and _passing(error)):
+        return ApiError("unavailable", "The service is busy. Try again.", retry_after=1)
+    return ApiError("internal_error", "Something went wrong on our side.")
+
+
+def _passing(error: ClientError) -> bool:
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    return status == 429 or status >= 500
+
+
+def bearer(headers: dict[str, str]) -> str | None:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None

@@ -1,0 +1,25 @@
+"""`$connect`: checks the token and registers the socket."""
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from runwire import jsontext
+from runwire.backend import Backend
+from runwire.web.sockets import open_socket
+from runwire_functions._runtime import Event, as_refusal, bearer, lambda_handler, request_id, verifier
+from runwire_functions.catalog import NATIVE_SOCKET, SOCKET_PATH_PARAMETER
+
+
+@lambda_handler
+def handler(backend: Backend, event: Event, context: LambdaContext) -> Event:
+    query = event.get("queryStringParameters") or {}
+    headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
+    path = query.get(SOCKET_PATH_PARAMETER, NATIVE_SOCKET)
+    try:
+        identity = verifier(backend).verify(bearer(headers) or query.get("token"))
+        open_socket(backend, identity, event["requestContext"]["connectionId"], path, headers)
+    except Exception as error:
+        refusal = as_refusal(error)
+        native = {"code": refusal.code, "message": refusal.message, "requestId": request_id(event, context)}
+        body = native if path == NATIVE_SOCKET else {"detail": refusal.message}
+        return {"statusCode": refusal.status, "body": jsontext.dumps(body)}
+    return {"statusCode": 200}

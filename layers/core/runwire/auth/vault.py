@@ -1,0 +1,41 @@
+"""A user's newest bearer token, kept encrypted for agents that call other services on their behalf."""
+
+import base64
+import hashlib
+import secrets
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from runwire.auth.tokens import Identity
+from runwire.backend import Backend
+from runwire.errors import Failed
+from runwire.store import keys
+from runwire.store.writes import Put
+
+_NONCE_BYTES = 12
+
+
+def keep_token(backend: Backend, identity: Identity, agent: str | None = None) -> None:
+    """Keep the token if this agent needs it, or if any does. It is stored under its own user, and bound to them."""
+    agents = backend.manifest.agents.items()
+    if identity.token and any(entry.config.keep_token for name, entry in agents if agent in (name, None)):
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        sealed = nonce + _cipher(backend).encrypt(nonce, identity.token.encode(), identity.user.encode())
+        item = {"sealed": base64.b64encode(sealed).decode(), "expires": identity.expires, "ttl": int(identity.expires)}
+        backend.table.write(Put(keys.bearer_token(identity.user), item))
+
+
+def kept_token(backend: Backend, user: str) -> str:
+    item = backend.table.get(keys.bearer_token(user))
+    if item and item["expires"] > backend.now():
+        sealed = base64.b64decode(item["sealed"])
+        try:
+            return _cipher(backend).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], user.encode()).decode()
+        except InvalidTag:
+            pass  # The key was rotated, which expires every kept token.
+    raise Failed("auth_expired", "Your sign-in expired before this could be done. Sign in and try again.")
+
+
+def _cipher(backend: Backend) -> AESGCM:
+    return AESGCM(hashlib.sha256(backend.secret(backend.environment.token_key).encode()).digest())

@@ -1,0 +1,76 @@
+"""AWS clients, each made on first use."""
+
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import boto3
+from botocore.config import Config
+
+if TYPE_CHECKING:
+    from types_boto3_apigatewaymanagementapi import ApiGatewayManagementApiClient
+    from types_boto3_dynamodb import DynamoDBClient
+    from types_boto3_events import EventBridgeClient
+    from types_boto3_lambda import LambdaClient
+    from types_boto3_s3 import S3Client
+    from types_boto3_secretsmanager import SecretsManagerClient
+    from types_boto3_stepfunctions import SFNClient
+
+# botocore's defaults (60 s, ten connections) would outlast a lease and queue a run's sockets behind each other.
+_CONFIG = Config(
+    connect_timeout=2,
+    read_timeout=5,
+    retries={"mode": "standard", "total_max_attempts": 4},
+    max_pool_connections=32,
+    tcp_keepalive=True,
+)
+
+
+class Clients:
+    """Reads region, credentials and endpoints from `variables`, then from wherever botocore looks."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self._lock = threading.Lock()
+        self._session = boto3.Session(
+            region_name=variables.get("AWS_REGION"),
+            aws_access_key_id=variables.get("AWS_ACCESS_KEY_ID"),
+            aws_secret_access_key=variables.get("AWS_SECRET_ACCESS_KEY"),
+            aws_session_token=variables.get("AWS_SESSION_TOKEN"),
+        )
+
+    def make(self, service: str, variable: str, endpoint: str | None = None) -> Any:
+        variables = self._variables
+        endpoint = endpoint or variables.get(f"AWS_ENDPOINT_URL_{variable}") or variables.get("AWS_ENDPOINT_URL")
+        with self._lock:  # Clients are thread-safe; making one is not.
+            return self._session.client(service, endpoint_url=endpoint, config=_CONFIG)  # type: ignore[call-overload]
+
+    @cached_property
+    def dynamodb(self) -> "DynamoDBClient":
+        return self.make("dynamodb", "DYNAMODB")  # type: ignore[no-any-return]
+
+    @cached_property
+    def s3(self) -> "S3Client":
+        return self.make("s3", "S3")  # type: ignore[no-any-return]
+
+    @cached_property
+    def functions(self) -> "LambdaClient":
+        return self.make("lambda", "LAMBDA")  # type: ignore[no-any-return]
+
+    @cached_property
+    def machines(self) -> "SFNClient":
+        return self.make("stepfunctions", "SFN")  # type: ignore[no-any-return]
+
+    @cached_property
+    def events(self) -> "EventBridgeClient":
+        return self.make("events", "EVENTBRIDGE")  # type: ignore[no-any-return]
+
+    @cached_property
+    def secrets(self) -> "SecretsManagerClient":
+        return self.make("secretsmanager", "SECRETS_MANAGER")  # type: ignore[no-any-return]
+
+    @cached_property
+    def sockets(self) -> "ApiGatewayManagementApiClient":
+        endpoint = self._variables["RUNWIRE_SOCKET_ENDPOINT"]
+        return self.make("apigatewaymanagementapi", "", endpoint)  # type: ignore[no-any-return]

@@ -1,0 +1,52 @@
+"""Who a run is for, and what it may use on their behalf."""
+
+from collections.abc import Callable
+from typing import Any
+
+from runwire import jsontext
+from runwire.auth.tokens import Identity
+from runwire.auth.vault import kept_token
+from runwire.backend import Backend
+from runwire.engine.context import current_call
+from runwire.protocol.events import Data, Event, Progress
+from runwire.runs.control import RunRef
+from runwire.store import keys
+from runwire.store.documents import Store
+from runwire.workspace import Workspace
+
+
+class Caller:
+    def __init__(self, backend: Backend, ref: RunRef, identity: Identity, report: Callable[[Event], None]) -> None:
+        self._backend, self._report = backend, report
+        self.user_id, self.groups, self.claims = identity.user, identity.groups, identity.claims
+        self.session_id, self.run_id = ref.session_id, ref.run_id
+        self.workspace = Workspace(backend, ref.agent)
+        self.store = self.workspace.user_store(ref.user)
+        self.session_store = Store(backend, keys.session_documents(ref.user, ref.session_id, ref.agent))
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same on every attempt of the tool or step that is running, and on no other call."""
+        if (path := current_call.get()) is None:
+            raise RuntimeError("only a tool or step has an idempotency key")
+        return jsontext.digest([self.run_id, path])
+
+    @property
+    def settings(self) -> Any:
+        return self.workspace.settings
+
+    def secret(self, name: str) -> str:
+        return self.workspace.secret(name)
+
+    def bearer_token(self) -> str:
+        return kept_token(self._backend, self.user_id)
+
+    def clear_cache(self) -> None:
+        self.workspace.clear_cache(self.user_id)
+
+    def progress(self, message: str, percent: float | None = None, eta_seconds: float | None = None) -> None:
+        given = jsontext.plain({"message": message, "percent": percent, "eta_seconds": eta_seconds})
+        self._report(Progress(**{name: value for name, value in given.items() if value is not None}))
+
+    def emit(self, name: str, value: Any) -> None:
+        self._report(Data(name=jsontext.clean(name), value=jsontext.plain(value)))

@@ -1,0 +1,89 @@
+"""A run's side of a pause: open it once, wait, and journal how it closed."""
+
+from dataclasses import replace
+
+from runwire.approvals import records
+from runwire.approvals.records import Ask
+from runwire.engine.execution import Execution
+from runwire.errors import Expired, Rejected
+from runwire.protocol.events import PauseClosed, PauseOpened
+from runwire.protocol.resources import Pause
+from runwire.runs.journal import Entry
+from runwire.sessions.messages import Role, as_text, put_remark
+from runwire.store.writes import Item, Write
+
+
+class Pauses:
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._backend, self._ref = execution.backend, execution.holder.ref
+        self.waiting: dict[str, Item] = {}
+        """The open pauses that the run is parked on."""
+
+    async def wait(self, path: str, ask: Ask, input_hash: str) -> Pause:
+        execution, scheduler = self._execution, self._execution.scheduler
+        entry = await execution.visit(path, ask.name, input_hash)
+        if entry is None and not (execution.stopping or scheduler.closed):
+            entry = await scheduler.protect(self._open(Entry(path, ask.name, input_hash, 0), ask))
+        while entry and entry.result is None and not (execution.stopping or scheduler.closed):
+            wake = execution.wake
+            entry = await scheduler.protect(self._look(entry))
+            if (item := self.waiting.get(path)) and execution.wake == wake:
+                await scheduler.park(item["expires"] - self._backend.now())
+        if entry is None or entry.result is None:
+            await scheduler.park_for_good()
+        return Pause.model_validate(entry.result["pause"])
+
+    async def _open(self, entry: Entry, ask: Ask) -> Entry | None:
+        execution = self._execution
+        opening = await execution.stored(lambda: records.opening(self._backend, self._ref, ask))
+        if opening is None:
+            return None
+        item, writes = opening
+        entry, pause = replace(entry, pause_id=item["pause"]), records.as_pause(self._backend, item, ask=ask)
+        question = ask.payload.get("question") if ask.kind == "question" and isinstance(ask.payload, dict) else None
+        opened = await execution.record(
+            entry,
+            [PauseOpened(pause=pause, usage=execution.holder.usage)],
+            lambda order: [*writes, *self._remark(order, "assistant", question)],
+            unless_cancelled=True,
+            changes={"has_pauses": True, "restarts": 0},
+        )
+        return entry if opened else None
+
+    async def _look(self, entry: Entry) -> Entry | None:
+        """The entry, with its result if the pause has closed."""
+        found = await self._execution.stored(lambda: self._read(entry))
+        self.waiting.pop(entry.path, None)
+        if found is None:
+            return None
+        item, pause = found
+        if item["status"] == "open":
+            self.waiting[entry.path] = item
+            return entry
+        said = pause.value if pause.status == "answered" else pause.comment if pause.status == "rejected" else None
+        closed = replace(entry, result={"pause": pause.model_dump(mode="json")})
+        recorded = await self._execution.record(
+            closed,
+            [PauseClosed(pause=pause)],
+            lambda order: self._remark(order, "user", said if pause.decided_by == self._ref.user else None),
+        )
+        return closed if recorded else None
+
+    def _read(self, entry: Entry) -> tuple[Item, Pause]:
+        table, key = self._backend.table, self._ref.pauses.under(str(entry.pause_id))
+        item = table.get(key)
+        if item and item["status"] == "open" and item["expires"] <= self._backend.now():
+            item = table.try_write(records.closing(self._backend, item, "expired")) or table.get(key)
+        assert item
+        return item, records.as_pause(self._backend, item)
+
+    def _remark(self, order: int, role: Role, content: object) -> list[Write]:
+        return [] if content in (None, "") else [put_remark(self._backend, self._ref, order, role, as_text(content))]
+
+
+def raise_unless_granted(pause: Pause) -> None:
+    if pause.status == "rejected":
+        raise Rejected(pause.name, pause.comment, pause.decided_by)
+    if pause.status not in ("approved", "answered"):
+        raise Expired(pause.name)

@@ -1,0 +1,279 @@
+"""What a workflow function is given."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar, overload
+
+from pydantic_ai import Tool
+from pydantic_ai.agent import AbstractAgent
+
+from runwire import jsontext
+from runwire.approvals.records import Ask
+from runwire.config.manifest import import_entry
+from runwire.config.schema import LONGEST_PAUSE, LONGEST_STEP
+from runwire.engine import values
+from runwire.engine.agent_step import AgentStep, models_for
+from runwire.engine.caller import Caller
+from runwire.engine.context import branch
+from runwire.engine.execution import Call, Execution, raise_error
+from runwire.engine.pauses import Pauses, raise_unless_granted
+from runwire.models import history as conversation
+from runwire.models.attempt import Screen
+from runwire.models.chain import ModelChain
+from runwire.models.providers import Providers
+from runwire.protocol.events import StepFinished, StepStarted, TextDelta
+from runwire.runs.journal import Entry, Result, undo_path
+from runwire.sessions.messages import Outcome, put_remark
+from runwire.tools import functions
+from runwire.tools.capability import Calls
+from runwire.tools.mcp import mcp_toolsets
+from runwire.tools.runner import SUMMARY_LENGTH, ToolRunner
+
+T = TypeVar("T")
+
+
+@dataclass
+class Memory:
+    """What a pass of the code leaves for the run's ending."""
+
+    undos: dict[str, Call]
+    remembered: list[AgentStep]
+    last_said: str | None = None
+
+
+class Run:
+    """Composes agents, steps and pauses so that none of them runs twice. See docs/writing-agents.md."""
+
+    def __init__(
+        self,
+        execution: Execution,
+        pauses: Pauses,
+        memory: Memory,
+        caller: Caller,
+        turns: Sequence[Outcome],
+        providers: Providers,
+    ) -> None:
+        self.caller = caller
+        self.started_at = datetime.fromtimestamp(execution.holder.control.created, UTC)
+        self._execution, self._pauses, self._memory = execution, pauses, memory
+        self._turns, self._providers = turns, providers
+        self._config = execution.backend.agent(execution.holder.ref.agent).config
+        self._tools = ToolRunner(execution, self._config)
+
+    async def agent(
+        self,
+        name: str,
+        agent: AbstractAgent[Any, T],
+        prompt: Any,
+        *,
+        history: bool = False,
+        remember: bool = False,
+        show: bool = False,
+        stream: bool | Screen | None = None,
+        **options: Any,
+    ) -> T:
+        """Run a Pydantic AI agent, and return its output. Other options go to `Agent.run`."""
+        execution, config = self._execution, self._config
+        path = execution.path(f"agent:{name}")
+        step = AgentStep(Calls(self._tools, self._pauses, path), jsontext.digest([self.caller.run_id, path]))
+        if remember:
+            self._memory.remembered.append(step)
+        with execution.scheduler.busy(), self._announced(name) as shown:
+            candidates = models_for(execution.backend.manifest.stage, config, options.pop("model", None) or agent.model)
+            model = ModelChain(
+                execution, self._providers, candidates, path=path, step=name, streaming=config.stream, show=stream
+            )
+            if "deps" not in options:
+                options["deps"] = (
+                    await values.call(import_entry(config.deps), self.caller) if config.deps else self.caller
+                )
+            if history:
+                options["message_history"] = conversation.as_messages(self._turns)
+            if config.mcp:
+                options["toolsets"] = [*options.get("toolsets", ()), *mcp_toolsets(config, self.caller.secret)]
+            output: T = await step.run(agent, jsontext.mended(prompt), model, options)
+            if show:
+                shown["output"] = jsontext.plain(output)
+        return output
+
+    @overload
+    async def step(
+        self,
+        name: str,
+        function: Callable[..., Awaitable[T]],
+        *args: Any,
+        undo: Callable[[T], object] | None = None,
+        repeatable: bool = False,
+        timeout: float = 300,
+        show: bool = False,
+    ) -> T: ...
+
+    @overload
+    async def step(
+        self,
+        name: str,
+        function: Callable[..., T],
+        *args: Any,
+        undo: Callable[[T], object] | None = None,
+        repeatable: bool = False,
+        timeout: float = 300,
+        show: bool = False,
+    ) -> T: ...
+
+    async def step(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        *args: Any,
+        undo: Callable[[Any], object] | None = None,
+        repeatable: bool = False,
+        timeout: float = 300,
+        show: bool = False,
+    ) -> Any:
+        """Call `function(*args)` once. `undo(result)` runs if the run later fails or is cancelled."""
+        _check_seconds("timeout", timeout, LONGEST_STEP)
+        path, kind = self._execution.path(f"step:{name}"), values.result_adapter(function)
+
+        async def work() -> Result:
+            return {"frozen": values.freeze(await values.call(function, *args))}
+
+        def rebuilt(result: Result) -> Any:
+            raise_error(result)
+            return values.thaw(kind, result["frozen"], name, "step_failed")
+
+        def finished(result: Result, seconds: float) -> list[StepFinished]:
+            shown = {"output": values.as_json(result["frozen"])} if show and "frozen" in result else {}
+            return [StepFinished(step=name, ok="frozen" in result, **shown)]
+
+        def keep_undo(entry: Entry) -> None:
+            async def undo_it() -> Result:
+                assert undo
+                await values.call(undo, rebuilt(entry.result or {}))
+                return {}
+
+            if undo and entry.succeeded:
+                self._memory.undos[path] = Call(undo_path(path), name, "", undo_it, timeout, repeatable, "step_failed")
+
+        call = Call(
+            path,
+            name,
+            values.fingerprint([values.bound_arguments(function), args]),
+            work,
+            timeout,
+            repeatable,
+            "step_failed",
+            undoable=undo is not None,
+            started=[StepStarted(step=name)],
+            finished=finished,
+            on_result=keep_undo,
+        )
+        return rebuilt(await self._execution.perform(call))
+
+    async def tool(self, name: str, function: Callable[..., Any] | Tool[Any], /, **arguments: Any) -> Any:
+        """Call a function as a model's tool call would, under the rules that `tools.NAME` configures."""
+        path, config = self._execution.path(f"tool:{name}"), self._tools.config(name)
+        gated = config.approval is not None or (isinstance(function, Tool) and function.requires_approval)
+        target: Callable[..., Any] = function.function if isinstance(function, Tool) else function
+        signature, kind = functions.signature(target), values.result_adapter(target)
+        valid = signature.validate(name, arguments)
+        if gated:
+            ask = self._tools.approval(name, valid, signature.model.model_json_schema())
+            pause = await self._pauses.wait(f"{path}/approval", ask, values.fingerprint(valid))
+            raise_unless_granted(pause)
+            if pause.value is not None:
+                arguments, valid = pause.value, signature.validate(name, pause.value)
+
+        async def invoke() -> Result:
+            value = await values.call(target, *([self.caller] if signature.takes_caller else []), **valid)
+            return {"frozen": values.freeze(value), "summary": values.readable(value)[:SUMMARY_LENGTH]}
+
+        result = await self._tools.call(path, name, config, arguments, values.fingerprint(valid), invoke)
+        raise_error(result)
+        return values.thaw(kind, result["frozen"], name, "tool_failed")
+
+    async def approve(
+        self,
+        name: str,
+        payload: T,
+        *,
+        by: str | None = None,
+        editable: bool = False,
+        expires: float | None = None,
+        allow_self: bool = False,
+    ) -> T:
+        """Wait for approval, and return the payload or its edited form. Raises Rejected or Expired."""
+        _check_seconds("expires", expires, LONGEST_PAUSE)
+        kind = values.adapter(values.type_of(payload))
+        ask = Ask("approval", name, jsontext.plain(payload), kind.json_schema(), editable, by, allow_self, expires)
+        pause = await self._pauses.wait(self._execution.path(f"approve:{name}"), ask, values.fingerprint([payload, by]))
+        raise_unless_granted(pause)
+        if pause.value is None:
+            return payload
+        edited: T = values.thaw(kind, jsontext.dumps(pause.value), name, "invalid_input")
+        return edited
+
+    async def ask(self, name: str, question: str, answer_type: Any = str, *, expires: float | None = None) -> Any:
+        """Wait for an answer that fits `answer_type`. Raises Rejected if the user declines, or Expired."""
+        _check_seconds("expires", expires, LONGEST_PAUSE)
+        kind = values.adapter(answer_type)
+        ask = Ask("question", name, {"question": jsontext.clean(question)}, kind.json_schema(), expires=expires)
+        pause = await self._pauses.wait(self._execution.path(f"ask:{name}"), ask, values.fingerprint(question))
+        raise_unless_granted(pause)
+        return values.thaw(kind, jsontext.dumps(pause.value), name, "invalid_input")
+
+    async def parallel(self, *awaitables: Awaitable[Any]) -> list[Any]:
+        """Run them side by side, each on a path of its own. If one raises, the others settle first."""
+        path = self._execution.path("parallel")
+
+        async def follow(index: int, awaitable: Awaitable[Any]) -> Any:
+            branch.set(f"{path}.{index}")
+            with self._execution.scheduler.busy():
+                return await awaitable
+
+        results = await asyncio.gather(*map(follow, range(len(awaitables)), awaitables), return_exceptions=True)
+        if error := next((result for result in results if isinstance(result, BaseException)), None):
+            raise error
+        return results
+
+    async def say(self, text: str) -> None:
+        """Send text that no model wrote, and add it to the session's messages."""
+        execution, ref = self._execution, self._execution.holder.ref
+        path, text = execution.path("say"), jsontext.clean(text)
+        self._memory.last_said = text
+        if await execution.visit(path, "say", "") or not text:
+            return
+        part = f"part_{jsontext.digest([ref.run_id, path])[:12]}"
+        if execution.stopping or execution.scheduler.closed:
+            await execution.scheduler.park_for_good()
+        await execution.scheduler.protect(
+            execution.record(
+                Entry(path, "say", "", 0, {"part": part}),
+                [TextDelta(step="say", part_id=part, text=text)],
+                lambda order: [put_remark(execution.backend, ref, order, "assistant", text)],
+            )
+        )
+
+    def progress(self, message: str, percent: float | None = None, eta_seconds: float | None = None) -> None:
+        self.caller.progress(message, percent, eta_seconds)
+
+    def emit(self, name: str, value: Any) -> None:
+        self.caller.emit(name, value)
+
+    @contextlib.contextmanager
+    def _announced(self, name: str) -> Iterator[dict[str, Any]]:
+        shown: dict[str, Any] = {}
+        self._execution.report(StepStarted(step=name))
+        try:
+            yield shown
+        except Exception:
+            self._execution.report(StepFinished(step=name, ok=False))
+            raise
+        self._execution.report(StepFinished(step=name, ok=True, **shown))
+
+
+def _check_seconds(name: str, seconds: float | None, most: float) -> None:
+    if seconds is not None and not 0 < seconds <= most:
+        raise ValueError(f"{name} must be more than 0 and at most {most:,} seconds")

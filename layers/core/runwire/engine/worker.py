@@ -1,0 +1,207 @@
+"""One invocation of the worker: claim a run, take it as far as it goes, and then the next in its session."""
+
+import asyncio
+import os
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from pydantic_ai.exceptions import UnsupportedSettingWarning
+
+from runwire.backend import Backend
+from runwire.engine.driver import Driver, Suspension
+from runwire.engine.execution import Execution
+from runwire.engine.program import Program, load_program
+from runwire.errors import Failed
+from runwire.models.providers import Providers
+from runwire.runs import dispatch, lease, machine
+from runwire.runs.control import Control, RunRef
+from runwire.runs.ending import Ended, end_run
+from runwire.runs.holder import Holder, retire_execution
+from runwire.sessions import messages
+from runwire.sessions.erasure import erase_session
+from runwire.sessions.state import SessionState
+from runwire.streaming.writer import LeaseLost
+from runwire.telemetry import log_error, logger
+
+# With less left than this, the session's next run goes to the state machine for an invocation of its own.
+_TIME_FOR_ANOTHER_RUN = 200
+# The next run waits this long for the last one's frames to go out, and no longer for a slow socket.
+_COURTESY = 0.5
+
+
+@dataclass
+class _Invocation:
+    request_id: str
+    seconds_left: Callable[[], float]
+    fresh: bool = True
+    settling: list[Future[None]] = field(default_factory=list)
+
+    def has_time(self, seconds: float) -> bool:
+        """The first call always has, since no invocation could give it more."""
+        fresh, self.fresh = self.fresh, False
+        return fresh or self.seconds_left() >= seconds
+
+
+class Worker:
+    """Lives as long as its process, and so do its event loop and its connections to the models."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._providers = Providers()
+        self._programs: dict[str, Program] = {}
+        # The agent's blocking code has threads of its own, so that it cannot hold up the journal.
+        self._store_threads = ThreadPoolExecutor(16)
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(64))
+        # The default temperature is for the models that have one.
+        warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
+
+    def handle(self, event: machine.State, request_id: str, seconds_left: Callable[[], float]) -> machine.State:
+        """The result is the state machine's next state, and means nothing to any other caller."""
+        invocation = _Invocation(request_id, seconds_left)
+        try:
+            state, following = self._work(
+                invocation, RunRef.from_payload(event), event if "generation" in event else None
+            )
+            while following:
+                if state["next"] != "done" or seconds_left() < _TIME_FOR_ANOTHER_RUN:
+                    machine.start_execution(self._backend, machine.state(self._backend, following, 0, "work"))
+                    break
+                wait(invocation.settling, _COURTESY)
+                following = self._work(invocation, following, None)[1]
+        finally:
+            wait(invocation.settling)  # Threads freeze when the handler returns.
+        for settling in invocation.settling:
+            settling.result()
+        return state
+
+    def _work(
+        self, invocation: _Invocation, ref: RunRef, state: machine.State | None
+    ) -> tuple[machine.State, RunRef | None]:
+        """Returns the machine's next state, and the run whose turn has come."""
+        backend, done = self._backend, {"next": "done"}
+        logger.append_keys(run_id=ref.run_id, session_id=ref.session_id)
+        # Neither changes once the run may claim, so both are read while the claim is on its way.
+        accepted = self._store_threads.submit(backend.table.get, ref.message(0))
+        turns = self._store_threads.submit(self._earlier_turns, ref)
+        try:
+            control = self._claim(invocation, ref, state)
+        except lease.NotClaimed as refusal:
+            wait([accepted, turns])
+            return self._after_refusal(refusal.control, state) if state else done, None
+        if state is None:
+            retire_execution(backend, control)
+        try:
+            with Holder(backend, control) as holder:
+                while not control.ended:
+                    self._export_secrets()
+                    execution = Execution(holder, self._store_threads, invocation.has_time)
+                    given = messages.read_input(backend, accepted.result() or {})
+                    result = self._pass(Driver(execution, given, turns.result(), self._providers), holder)
+                    if isinstance(result, Ended):
+                        return done, self._settle(invocation, holder, result)
+                    if suspended := self._suspend(holder, result, state):
+                        return suspended
+                return done, self._settle(invocation, holder, None)
+        except LeaseLost:
+            logger.warning("Another worker has this run now")
+            return done, None
+
+    def _claim(self, invocation: _Invocation, ref: RunRef, state: machine.State | None) -> Control:
+        backend, generation = self._backend, state and state["generation"]
+        try:
+            return lease.claim(backend, ref, invocation.request_id, generation)
+        except lease.NotClaimed as refusal:
+            control = refusal.control
+            lapsed = control and control.holder and control.stalled(backend.now())
+            if not (control and lapsed and generation in (None, control.generation)):
+                raise
+            if control.restarts >= dispatch.MAX_RESTARTS or not dispatch.restart(backend, control):
+                raise
+        return lease.claim(backend, ref, invocation.request_id, generation)
+
+    def _after_refusal(self, control: Control | None, state: machine.State) -> machine.State:
+        """The machine waits on as long as the run is still its own."""
+        if control is None or control.settled or control.generation != state["generation"]:
+            return {"next": "done"}
+        if control.stalled(self._backend.now()) and control.restarts >= dispatch.MAX_RESTARTS:
+            return {"next": "done"}  # The sweep ends it.
+        next_: machine.Next = "wait" if control.sleep_until else "retry"
+        return machine.state(
+            self._backend, control.ref, control.generation, next_, control.sleep_until, state["rounds"] + 1
+        )
+
+    def _pass(self, driver: Driver, holder: Holder) -> Ended | Suspension:
+        try:
+            result = self._loop.run_until_complete(driver.drive(lambda: self._program(holder.ref.agent)))
+            while isinstance(result, messages.Outcome):
+                if ended := end_run(holder, result):
+                    return ended
+                result = self._loop.run_until_complete(driver.wind_up(messages.Outcome("cancelled")))
+            return result
+        finally:
+            holder.on_change = lambda: None
+
+    def _suspend(
+        self, holder: Holder, suspension: Suspension, state: machine.State | None
+    ) -> tuple[machine.State, RunRef | None] | None:
+        """None if the run was woken meanwhile, and must go on."""
+        rounds = state["rounds"] + 1 if state else 0
+        handing_over = state is None or rounds > machine.MOST_ROUNDS
+        generation = holder.control.generation + int(rounds > machine.MOST_ROUNDS)
+        suspended, following = holder.suspend(suspension.wake, suspension.until, generation, suspension.waits_on_others)
+        if not suspended:
+            return None
+        next_: machine.Next = "wait" if suspension.until else "work"
+        next_state = machine.state(
+            self._backend, holder.ref, generation, next_, suspension.until, 0 if handing_over else rounds
+        )
+        if not handing_over:
+            return next_state, following
+        machine.start_execution(self._backend, next_state)
+        return {"next": "done"}, following
+
+    def _settle(self, invocation: _Invocation, holder: Holder, ended: Ended | None) -> RunRef | None:
+        close = holder.detach()
+
+        def settle() -> None:
+            try:
+                holder.settle()
+            except LeaseLost:
+                return
+            finally:
+                close()
+            if ended is None or ended.session.deleted:
+                erase_session(self._backend, SessionState.read(self._backend, holder.ref.user, holder.ref.session_id))
+
+        invocation.settling.append(self._store_threads.submit(settle))
+        return ended.next_run if ended else None
+
+    def _earlier_turns(self, ref: RunRef) -> list[messages.Outcome]:
+        agent = self._backend.manifest.agents.get(ref.agent)
+        return (
+            messages.earlier_turns(self._backend, ref, agent.config.history_runs, agent.config.history_chars)
+            if agent
+            else []
+        )
+
+    def _program(self, name: str) -> Program:
+        if name not in self._backend.manifest.agents:
+            raise Failed("agent_changed", f"The agent {name!r} is no longer enabled.")
+        if name not in self._programs:
+            self._programs[name] = load_program(name, self._backend.agent(name).config.entry)
+        return self._programs[name]
+
+    def _export_secrets(self) -> None:
+        """The SDKs, and an agent that was written for them, read their keys from the environment."""
+        backend = self._backend
+        reads = {
+            name: self._store_threads.submit(backend.secret, where) for name, where in backend.stage_secrets.items()
+        }
+        for name, read in reads.items():
+            try:
+                os.environ[name] = read.result()
+            except backend.clients.secrets.exceptions.ResourceNotFoundException as error:
+                log_error("A secret of the stage does not exist", error, secret=name)

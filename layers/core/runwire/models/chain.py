@@ -1,0 +1,239 @@
+"""The model that an agent is run with: a list of real ones, tried in turn, each attempt journalled."""
+
+import asyncio
+import contextlib
+import itertools
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+from pydantic_ai import RunContext
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import CompletedStreamedResponse, Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+
+from runwire import jsontext
+from runwire.engine.execution import Call, Execution, error_result, raise_error
+from runwire.errors import Failed
+from runwire.models import budgets, history
+from runwire.models.attempt import Attempt, Failure, Screen, Speech, diagnose
+from runwire.models.providers import Providers
+from runwire.protocol.events import TextDelta, TextDiscarded
+from runwire.runs.journal import Result
+from runwire.telemetry import log_error, measure
+
+# A person is waiting: a provider that asks for longer than this gets this, and then the next model its turn.
+LONGEST_RETRY_AFTER = 10
+# A budget is checked when a run is accepted. A call that follows within this long need not check it again.
+_JUST_CHECKED = 2
+
+
+class ModelChain(Model):
+    def __init__(
+        self,
+        execution: Execution,
+        providers: Providers,
+        candidates: Sequence[str | Model],
+        *,
+        path: str,
+        step: str,
+        streaming: bool,
+        show: bool | Screen | None,
+    ) -> None:
+        """`streaming` is how the provider is asked. `show` is whether its text goes out; None shows all but JSON."""
+        super().__init__()
+        self._execution, self._providers, self._candidates = execution, providers, candidates
+        self._limits = execution.backend.limits
+        self._path, self._step, self._streaming, self._show = path, step, streaming, show
+        self._attempts = itertools.count(1)
+        self._first = 0
+        """A model that has failed is not asked again in this step."""
+
+    @property
+    def model_name(self) -> str:
+        return ",".join(map(_name, self._candidates))
+
+    @property
+    def system(self) -> str:
+        return "runwire"
+
+    @cached_property
+    def profile(self) -> ModelProfile:
+        for candidate in self._candidates:
+            with contextlib.suppress(Failed):
+                return self._resolve(candidate).profile
+        return super().profile
+
+    # Each real model prepares the request for itself.
+
+    def prepare_request(
+        self, model_settings: ModelSettings | None, model_request_parameters: ModelRequestParameters
+    ) -> tuple[ModelSettings | None, ModelRequestParameters]:
+        return model_settings, model_request_parameters
+
+    def prepare_messages(
+        self, messages: list[ModelMessage], model_request_parameters: ModelRequestParameters | None = None
+    ) -> list[ModelMessage]:
+        return messages
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        causes = []
+        for index in range(self._first, len(self._candidates)):
+            candidate = self._candidates[index]
+            answer = await self._ask(
+                candidate, messages, model_settings or {}, model_request_parameters, fallback=bool(causes)
+            )
+            if isinstance(answer, ModelResponse):
+                self._first = index
+                return answer
+            causes.append(f"{_name(candidate)}: {answer.cause}")
+        raise Failed("model_failed", f"No model answered. {'; '.join(causes)}.")
+
+    @contextlib.asynccontextmanager
+    async def request_stream(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+        run_context: RunContext[Any] | None = None,
+    ) -> AsyncIterator[StreamedResponse]:
+        """For an agent with stream handlers of its own. They see the attempt that succeeded, once it has."""
+        response = await self.request(messages, model_settings, model_request_parameters)
+        yield CompletedStreamedResponse(response, model_request_parameters=model_request_parameters, replay_events=True)
+
+    async def _ask(
+        self,
+        candidate: str | Model,
+        messages: list[ModelMessage],
+        settings: ModelSettings,
+        parameters: ModelRequestParameters,
+        *,
+        fallback: bool,
+    ) -> ModelResponse | Failure:
+        tries, delay, metric = 0, 0.0, "ModelFallbacks" if fallback else None
+        while True:
+            result = await self._execution.perform(self._call(candidate, messages, settings, parameters, delay, metric))
+            raise_error(result)
+            if "response" in result:
+                (response,) = history.load([result["response"]])
+                assert isinstance(response, ModelResponse)
+                return response
+            failure, metric = Failure(**result["failure"]), "ModelRetries"
+            if failure.remedy == "shorten" and (shorter := history.newer_half(messages)):
+                messages, delay = shorter, 0  # It may be the history that is refused, and that must not jam a session.
+                continue
+            tries += 1
+            if failure.remedy != "retry" or tries >= self._limits.model_tries:
+                return failure
+            backoff = self._limits.model_backoff * 2 ** (tries - 1) * (1 + secrets.randbelow(250) / 1000)
+            delay = min(max(backoff, failure.retry_after or 0), LONGEST_RETRY_AFTER)
+
+    def _call(
+        self,
+        candidate: str | Model,
+        messages: list[ModelMessage],
+        settings: ModelSettings,
+        parameters: ModelRequestParameters,
+        delay: float,
+        metric: str | None,
+    ) -> Call:
+        holder = self._execution.holder
+        path = f"{self._path}/model#{next(self._attempts)}"
+        salt = jsontext.digest([holder.ref.run_id, path, holder.control.epoch])[:12]
+        part = f"part_{salt}"
+        show = parameters.output_mode not in ("native", "prompted") if self._show is None else self._show
+        speech = Speech(lambda text: self._say(part, text) if show else None, show if callable(show) else None)
+
+        async def work() -> Result:
+            if metric:
+                measure(**{metric: 1})
+            await asyncio.sleep(delay)
+            if refusal := await self._over_budget():
+                return error_result("budget_exceeded", refusal)
+            answer = await self._attempt(candidate, messages, settings, parameters, speech)
+            if isinstance(answer, Failure):
+                return {"failure": asdict(answer)}
+            return {"response": history.dump([history.tidy(answer, messages, salt)])[0], "part": part}
+
+        def finished(result: Result, seconds: float) -> list[TextDiscarded]:
+            spoke_in_vain = show and speech.said and "part" not in result
+            return [TextDiscarded(part_id=part, reason="model_failed")] if spoke_in_vain else []
+
+        timeout = self._limits.model_timeout + delay + 5
+        return Call(path, self._step, "", work, timeout, True, "model_failed", marked=False, finished=finished)
+
+    async def _attempt(
+        self,
+        candidate: str | Model,
+        messages: list[ModelMessage],
+        settings: ModelSettings,
+        parameters: ModelRequestParameters,
+        speech: Speech,
+    ) -> ModelResponse | Failure:
+        attempt = None
+        try:
+            model = self._resolve(candidate)
+            attempt = Attempt(messages, self._with_defaults(model, settings), parameters)
+            if self._streaming:
+                return await attempt.streamed(model, self._limits.model_timeout, speech)
+            return await attempt.whole(model, self._limits.model_timeout)
+        except Exception as error:
+            failure = diagnose(error)
+            log_error("A model call failed", error, model=_name(candidate), cause=failure.cause)
+            return failure
+        finally:
+            if attempt:
+                await self._charge(candidate, attempt.usage)
+
+    def _resolve(self, candidate: str | Model) -> Model:
+        return self._providers.model(candidate) if isinstance(candidate, str) else candidate
+
+    def _with_defaults(self, model: Model, own: ModelSettings) -> ModelSettings:
+        defaults = ModelSettings(max_tokens=self._limits.output_tokens)
+        if model.system != "anthropic" and self._limits.temperature is not None:
+            defaults["temperature"] = self._limits.temperature
+        return defaults | (model.settings or {}) | own
+
+    def _say(self, part: str, text: str) -> None:
+        holder = self._execution.holder
+        holder.log.append(TextDelta(step=self._step, part_id=part, text=text))
+        if holder.control.epoch == 1 and not self._execution.spoke:
+            self._execution.spoke = True
+            measure(FirstTextMs=1000 * (holder.backend.now() - holder.control.created))
+
+    async def _over_budget(self) -> str | None:
+        holder = self._execution.holder
+        backend, user = holder.backend, holder.ref.user
+        just_checked = not holder.usage.models and backend.now() - holder.control.created < _JUST_CHECKED
+        if just_checked or not budgets.budgets(backend, user):
+            return None
+        budget = await self._execution.stored(lambda: budgets.read_exhausted(backend, user))
+        return budget.refusal if budget else None
+
+    async def _charge(self, candidate: str | Model, used: RequestUsage) -> None:
+        holder = self._execution.holder
+        before = holder.usage
+        holder.usage = before.model_copy(
+            update={
+                "input_tokens": before.input_tokens + used.input_tokens,
+                "output_tokens": before.output_tokens + used.output_tokens,
+                "cached_tokens": before.cached_tokens + used.cache_read_tokens,
+                "models": list(dict.fromkeys([*before.models, _name(candidate)])),
+            }
+        )
+        if budgets.budgets(holder.backend, holder.ref.user):
+            tokens = used.input_tokens + used.output_tokens
+            await self._execution.stored(lambda: budgets.spend(holder.backend, holder.ref.user, tokens))
+
+
+def _name(candidate: str | Model) -> str:
+    return candidate if isinstance(candidate, str) else candidate.model_id

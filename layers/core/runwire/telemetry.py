@@ -1,0 +1,28 @@
+"""Logs and metrics. Neither may hold a user's content or token."""
+
+import traceback
+from typing import Any
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.metrics import EphemeralMetrics
+
+logger = Logger()
+
+_UNITS = {"Ms": "Milliseconds", "Percent": "Percent"}
+
+
+def measure(**values: float) -> None:
+    """One EMF line. A name's ending gives its unit."""
+    metrics = EphemeralMetrics(namespace="Runwire", service=logger.service)
+    for name, value in values.items():
+        unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), "Count")
+        metrics.add_metric(name, unit, value)
+    metrics.flush_metrics()
+
+
+def log_error(message: str, error: BaseException, **keys: Any) -> None:
+    """Log where an exception came from, without its text, which often quotes the input."""
+    frames = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(response := getattr(error, "response", None), dict):
+        keys["aws_code"] = response.get("Error", {}).get("Code")
+    logger.error(message, extra={"error": type(error).__name__, "frames": frames[-12:], **keys})

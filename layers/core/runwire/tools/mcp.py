@@ -1,0 +1,28 @@
+"""The tools of the MCP servers that an agent's configuration names."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_ai.toolsets import AbstractToolset
+
+from runwire.config.schema import AgentConfig, McpServer
+
+
+def mcp_toolsets(config: AgentConfig, secret: Callable[[str], str]) -> list[AbstractToolset[Any]]:
+    return [_toolset(name, server, secret) for name, server in config.mcp.items()]
+
+
+def _toolset(name: str, server: McpServer, secret: Callable[[str], str]) -> AbstractToolset[Any]:
+    from fastmcp.client.transports import StdioTransport  # The `mcp` extra.
+    from pydantic_ai.mcp import MCPToolset
+
+    # "failed" tells the model of an error without asking it to try again, which a side effect may not bear.
+    toolset: AbstractToolset[Any]
+    if server.command:
+        transport = StdioTransport(server.command[0], server.command[1:], keep_alive=False)
+        toolset = MCPToolset(transport, id=name, tool_error_behavior="failed")
+    else:
+        headers = {"Authorization": f"Bearer {secret(server.secret)}"} if server.secret else None
+        toolset = MCPToolset(str(server.url), id=name, headers=headers, tool_error_behavior="failed")
+    allowed = server.tools
+    return toolset if allowed is None else toolset.filtered(lambda ctx, tool: tool.name in allowed)

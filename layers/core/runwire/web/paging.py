@@ -1,0 +1,42 @@
+"""Pages of a list, with cursors that say nothing but a position in the caller's own data."""
+
+import base64
+from collections.abc import Iterable
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from runwire import jsontext
+from runwire.errors import ApiError
+
+T = TypeVar("T")
+Limit = Annotated[int, Field(ge=1, le=100)]
+
+# Lambda answers with at most 6 MB, and escaping the body into its envelope can triple it.
+PAGE_BYTES = 1_500_000
+_LONGEST_POSITION = 300
+
+
+def page(entries: Iterable[tuple[str, T]], limit: int) -> tuple[list[T], str | None]:
+    """Each entry comes with its position. The cursor is None on the last page."""
+    items: list[T] = []
+    used, last = 0, ""
+    for position, item in entries:
+        used += jsontext.size(item)
+        if len(items) == limit or (items and used > PAGE_BYTES):
+            return items, base64.urlsafe_b64encode(last.encode()).decode().rstrip("=")
+        items.append(item)
+        last = position
+    return items, None
+
+
+def position(cursor: str | None) -> str | None:
+    if not cursor:
+        return None
+    try:
+        text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), altchars="-_", validate=True).decode("ascii")
+    except ValueError:
+        text = ""
+    if not (text.isprintable() and 0 < len(text) <= _LONGEST_POSITION):
+        raise ApiError("invalid_request", "cursor: it is not one that this API gave out")
+    return text

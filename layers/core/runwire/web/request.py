@@ -1,0 +1,75 @@
+"""A verified request, as a route sees it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from runwire.auth.tokens import Identity
+from runwire.backend import Backend
+from runwire.errors import ApiError
+from runwire.runs.service import Runs, checked_id
+from runwire.store import keys
+from runwire.store.documents import Store
+from runwire.streaming import registry, subscriptions
+from runwire.streaming.connection import Connection
+from runwire.workspace import Workspace
+
+
+class Request:
+    def __init__(
+        self,
+        backend: Backend,
+        identity: Identity,
+        headers: Mapping[str, str],
+        agents: Sequence[str],
+        socket: registry.OpenSocket | None = None,
+        agent: str | None = None,
+    ) -> None:
+        self._backend, self._identity, self._socket = backend, identity, socket
+        self.user_id, self.groups, self.claims = identity.user, identity.groups, identity.claims
+        self.headers = headers
+        self.agents = tuple(agents)
+        self.agent = agent or agents[0]
+        self.runs = Runs(backend, identity, self.agent, self.agents)
+
+    def of(self, agent: str) -> "Request":
+        if agent not in self.agents:
+            raise ApiError("unknown_agent", f"The agent {agent[:64]!r} is not enabled.")
+        return Request(self._backend, self._identity, self.headers, self.agents, self._socket, agent)
+
+    def require_user(self, user_id: str) -> None:
+        if user_id != self.user_id:
+            raise ApiError("forbidden", "The user id is not the token's.")
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self._backend, self.agent)
+
+    @property
+    def settings(self) -> Any:
+        return self.workspace.settings
+
+    @property
+    def store(self) -> Store:
+        return self.workspace.user_store(self.user_id)
+
+    def session_store(self, session_id: str) -> Store:
+        return Store(self._backend, keys.session_documents(self.user_id, checked_id(session_id, "session"), self.agent))
+
+    def has_socket(self) -> bool:
+        own = {route.path for route in self._backend.manifest.routes if self.agent in route.agents}
+        return any(socket.route in own for socket in registry.open_sockets(self._backend, self.user_id))
+
+    def send(self, frame: Any) -> None:
+        """Answer on the socket that this request came by."""
+        Connection(self._backend, self._own_socket.connection).send(frame)
+
+    def subscribe(self, run_id: str, after: int = 0) -> None:
+        subscriber = self._own_socket.subscriber(after)
+        subscriptions.subscribe(self._backend, self.user_id, checked_id(run_id, "run"), subscriber, self.agents)
+
+    @property
+    def _own_socket(self) -> registry.OpenSocket:
+        if self._socket is None:
+            raise RuntimeError("only a request that came by a socket can send or subscribe")
+        return self._socket
