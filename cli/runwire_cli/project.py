@@ -8,6 +8,7 @@ from runwire.errors import ConfigError
 
 _PACKAGE = Path(__file__).parent
 DOTENV = Path(".env")
+_REAL_AWS = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "AWS_ENDPOINT_URL")
 
 
 def shipped(in_wheel: str, in_checkout: str) -> Path:
@@ -35,6 +36,11 @@ def environment() -> dict[str, str]:
     except OSError as error:
         raise ConfigError(f"{DOTENV}: {error.strerror}") from None
     return {name: value for name, value in values.items() if value} | dict(os.environ)
+
+
+def local_environment() -> dict[str, str]:
+    """The same, for code that runs against the local stack: with nothing that could lead it to a real AWS account."""
+    return {name: value for name, value in environment().items() if not name.startswith(_REAL_AWS)}
 
 
 def import_from_working_directory() -> None:

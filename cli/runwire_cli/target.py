@@ -65,7 +65,7 @@ class Target:
         import boto3
 
         stage = self.config.stage
-        name = getattr(stage, "stack", None) or f"runwire-{self.stage}"
+        name = stage.stack or f"runwire-{self.stage}"
         cloudformation = boto3.client("cloudformation", region_name=stage.region)
         try:
             [stack] = cloudformation.describe_stacks(StackName=name)["Stacks"]
@@ -95,7 +95,10 @@ class Target:
         project.import_from_working_directory()
         variables = self.variables()
         if self.local:
-            os.environ.update(project.environment())
+            # A loader or a tool that this process goes on to call sees what it would see in a function.
+            variables = project.local_environment() | variables
+            os.environ.clear()
+            os.environ.update(variables)
             return Backend.from_environment(variables)
         from runwire.config.build import build_manifest
 

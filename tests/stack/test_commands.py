@@ -2,13 +2,14 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs
 
-import boto3
 import jwt
 import pytest
 from click.testing import CliRunner
-from moto import mock_aws
 
 from runwire.config.environment import Environment
 from runwire.config.loading import load_config
@@ -110,17 +111,38 @@ def test_load_starts_a_stack_only_for_valid_arguments(project):
     assert b"pears" in (project / ".runwire/table.sqlite").read_bytes()
 
 
-@mock_aws
-def test_a_stage_is_found_by_its_stack(project):
+@pytest.fixture
+def deployed(monkeypatch):
+    """The outputs of each stack, as a loopback CloudFormation describes them."""
+    stacks = {}
+
+    class CloudFormation(BaseHTTPRequestHandler):
+        def do_POST(self):
+            [name] = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["StackName"]
+            member = "<member><OutputKey>{}</OutputKey><OutputValue>{}</OutputValue></member>"
+            outputs = "".join(member.format(*output) for output in stacks.get(name, {}).items())
+            stack = f"<Stacks><member><Outputs>{outputs}</Outputs></member></Stacks>"
+            found = f"<Response><DescribeStacksResult>{stack}</DescribeStacksResult></Response>"
+            absent = "<ErrorResponse><Error><Code>ValidationError</Code></Error></ErrorResponse>"
+            self.send_response(200 if name in stacks else 400)
+            self.end_headers()
+            self.wfile.write((found if name in stacks else absent).encode())
+
+    with HTTPServer(("127.0.0.1", 0), CloudFormation) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield stacks
+        server.shutdown()
+
+
+def test_a_stage_is_found_by_its_stack(project, deployed):
     (project / "config/agents.yaml").write_text("agents: {}")
     (project / "config/stages/prod.yaml").write_text("region: eu-west-1\nstack: shop-prod")
     with pytest.raises(ConfigError, match="There is no stack shop-prod in eu-west-1"):
         Target(stage="prod").variables()
 
     variables = Environment("/opt/manifest.json", "table", "bucket", "shop", "socket", "arn", "bus", "key").variables()
-    outputs = {"Url": {"Value": "https://shop.example/"}, "Environment": {"Value": json.dumps(variables)}}
-    template = json.dumps({"Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}, "Outputs": outputs})
-    boto3.client("cloudformation", "eu-west-1").create_stack(StackName="shop-prod", TemplateBody=template)
+    deployed["shop-prod"] = {"Url": "https://shop.example/", "Environment": json.dumps(variables)}
     target = Target(stage="prod")
     assert target.url == "https://shop.example"
     backend = target.backend()

@@ -103,6 +103,7 @@ def test_reload(stack, project):
 
 
 def test_paused_runs_outlast_a_closed_terminal_and_kill_9(make_project):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup` the stack would inherit, and keep, ignoring it.
     with ScriptedModel() as model, LocalStack(cwd=make_project(), model=model) as stack:
         client = stack.client()
 

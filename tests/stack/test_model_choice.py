@@ -37,13 +37,12 @@ def test_which_models_run(asked, configured, variables, models, forced):
     assert stage == {"models": models, "force_models": models if forced else []}
 
 
-def test_a_real_key_never_goes_to_the_local_model_nor_a_placeholder_to_a_provider():
+def test_the_local_model_takes_one_sdk_and_is_sent_no_real_key():
     assert choose(["anthropic:a", "local"], config(), ANTHROPIC | OPENAI).sdk_variables(LOCAL) == {
-        "ANTHROPIC_API_KEY": "a",
         "OPENAI_API_KEY": "not-needed",
         "OPENAI_BASE_URL": LOCAL.base_url,
     }
-    assert choose([], config(), ANTHROPIC).sdk_variables(None) == {"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": ""}
+    assert choose([], config(), ANTHROPIC).sdk_variables(None) == {}
 
 
 def test_a_model_without_its_key_is_named():

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 
 import click
-from runwire.config.build import build_manifest
 
+from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire_cli import project
-from runwire_cli.local.models import placeholder_keys
 from runwire_cli.target import LOCAL, config_option
 
 
@@ -20,8 +19,7 @@ def command(config: Path | None, stage: str | None) -> None:
     """Validate the configuration and import every agent. Needs no stack, key or AWS account."""
     folder = project.config_folder(config)
     project.import_from_working_directory()
-    variables = project.environment()
-    os.environ.update(variables | placeholder_keys(variables))
+    os.environ.update(project.environment())
     found = sorted(path.stem for path in (folder / "stages").glob("*.yaml"))
     for name in [stage] if stage else dict.fromkeys([LOCAL, *found]):
         loaded = load_config(folder, name)

@@ -14,7 +14,7 @@ from runwire_cli.local import names
 from runwire_cli.local.channel import Channel, Closed
 from runwire_cli.local.compute.zygote import Zygote
 from runwire_cli.local.folder import DataFolder, replace_file
-from runwire_cli.local.models import Choice, OpenModels, choose, placeholder_keys
+from runwire_cli.local.models import Choice, OpenModels, choose
 from runwire_cli.local.options import LOCAL_MODEL, Options
 from runwire_cli.local.output import Output
 from runwire_cli.local.storage.service import Storage
@@ -22,8 +22,6 @@ from runwire_cli.local.tokens import Signer
 
 _JOBS = "runwire_cli.local.compute.jobs"
 _HOOK_EXIT_SECONDS = 5
-# Nothing in the developer's shell may lead a function to a real AWS account.
-_REAL_AWS = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "AWS_ENDPOINT_URL")
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,11 @@ class Deployer:
 
     async def release(self) -> Release:
         """Raises ConfigError. The release before it is touched only once the new code has been imported."""
-        shell = {name: value for name, value in project.environment().items() if not name.startswith(_REAL_AWS)}
+        shell = project.local_environment()
         config = load_config(self._options.config, "local")
         shell = config.stage.environment | shell
         choice = choose(self._options.models, config, shell)
-        zygote = await Zygote.start(shell | placeholder_keys(shell) | dict(self._endpoints), self._output.child)
+        zygote = await Zygote.start(shell | dict(self._endpoints), self._output.child)
         try:
             return await self._build(zygote, config, choice, shell)
         except BaseException:

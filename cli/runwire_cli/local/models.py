@@ -17,7 +17,6 @@ from runwire_cli.localmodel import LocalModel, serve_chat, serve_embeddings
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-haiku-5-5", "openai": "openai:gpt-5.4-mini"}
 DEFAULT_LOCAL_MODELS = ["Qwen/Qwen2.5-1.5B-Instruct-GGUF", "HuggingFaceTB/SmolLM2-360M-Instruct"]
 _SDKS = ("anthropic", "openai")
-_NO_KEY_NEEDED = "not-needed"
 
 
 def _sdk(model: str) -> str:
@@ -32,18 +31,12 @@ def _base_url(sdk: str) -> str:
     return f"{sdk.upper()}_BASE_URL"
 
 
-def placeholder_keys(variables: Mapping[str, str]) -> dict[str, str]:
-    """`Agent("openai:NAME")` refuses to be imported without a key, although the stage's models replace its own."""
-    return {_key(sdk): _NO_KEY_NEEDED for sdk in _SDKS if not variables.get(_key(sdk))}
-
-
 @dataclass(frozen=True)
 class Choice:
     models: list[str]
     """May hold `local`."""
     forced: bool
     """Whether they replace the models that agents name."""
-    variables: Mapping[str, str]
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -57,15 +50,14 @@ class Choice:
         return {"models": models, "force_models": models if self.forced else []}
 
     def sdk_variables(self, local: LocalModel | None) -> dict[str, str]:
-        """Keys and base URLs for the functions. An SDK with neither gets an empty key, so that it calls nobody."""
-        found = {}
-        for sdk in _SDKS:
-            keyless = _NO_KEY_NEEDED if self.variables.get(_base_url(sdk)) else ""
-            found[_key(sdk)] = self.variables.get(_key(sdk)) or keyless
-            if local and (sdk == _sdk(self.local_provider) or not found[_key(sdk)]):
-                found[_key(sdk)] = _NO_KEY_NEEDED
-                found[_base_url(sdk)] = local.base_url if sdk == "openai" else local.anthropic_base_url
-        return found
+        """What points an SDK at the local model. Its real key, if it has one, is not sent there."""
+        if local is None:
+            return {}
+        sdk = _sdk(self.local_provider)
+        return {
+            _key(sdk): "not-needed",
+            _base_url(sdk): local.base_url if sdk == "openai" else local.anthropic_base_url,
+        }
 
 
 def choose(asked: Sequence[str], config: Config, variables: Mapping[str, str]) -> Choice:
@@ -83,7 +75,7 @@ def choose(asked: Sequence[str], config: Config, variables: Mapping[str, str]) -
             raise ConfigError(
                 "--model local cannot stand beside both an Anthropic and an OpenAI model: it needs one SDK"
             )
-        return Choice(forced, True, variables)
+        return Choice(forced, True)
 
     own = [model for agent in config.agents.values() for model in agent.models]
     notes = [
@@ -93,8 +85,8 @@ def choose(asked: Sequence[str], config: Config, variables: Mapping[str, str]) -
     ]
     defaults = [model for sdk, model in DEFAULT_MODELS.items() if variables.get(_key(sdk))]
     if models := list(filter(reachable, config.stage.models)) or defaults or list(filter(reachable, own))[:1]:
-        return Choice(models, False, variables, notes)
-    return Choice([LOCAL_MODEL], True, variables, notes)
+        return Choice(models, False, notes)
+    return Choice([LOCAL_MODEL], True, notes)
 
 
 class OpenModels:

@@ -12,10 +12,10 @@ from typing import Any
 
 import botocore.session
 from pydantic import BaseModel
-from runwire.config.build import build_manifest
 
 import runwire
 from runwire.backend import Backend
+from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire.config.manifest import import_entry
 from runwire.errors import ConfigError
