@@ -1,7 +1,6 @@
 """The workflow: plan, clarify, execute, draft, and say what came of it."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Literal
 
 from pydantic_ai import Agent
@@ -11,15 +10,12 @@ from runwire_agents.office import context, wording
 from runwire_agents.office.clarifying import Stopped
 from runwire_agents.office.executing import Execution
 from runwire_agents.office.fields import clip
-from runwire_agents.office.plain import assistant
+from runwire_agents.office.plain import ForModel, assistant
 from runwire_agents.office.planning import make_plan
 from runwire_agents.office.schemas import Draft, OfficeRequest, OfficeResult
-from runwire_agents.office.turn import Turn
+from runwire_agents.office.turn import FATAL, Turn
 
 answerer = Agent(model_settings={"max_tokens": 600})
-
-# These are no fault of one tool: the client must learn of them by their code.
-_FATAL = {"auth_expired", "budget_exceeded"}
 
 
 async def office(run: Run, request: OfficeRequest) -> OfficeResult:
@@ -50,7 +46,7 @@ async def _converse(turn: Turn) -> OfficeResult:
         assistant,
         turn.message,
         history=True,
-        deps=turn.run.caller,
+        capabilities=[ForModel(turn.zone.key)],
         instructions=instructions,
         model_settings={"max_tokens": 1200},
     )
@@ -77,22 +73,27 @@ async def _work(turn: Turn) -> OfficeResult:
     results = await execution.plan.execute(run)
     failures = {name: result for name, result in results.items() if isinstance(result, Failed)}
     for failure in failures.values():
-        if failure.code in _FATAL:
+        if failure.code in FATAL:
             raise failure
-    explain = partial(_explain, turn, execution)
-    problems = [*(explain(name, failure) for name, failure in failures.items()), *turn.problems]
+    explained = [_explain(turn, execution, name, failure) for name, failure in failures.items()]
+    assumptions, problems = list(dict.fromkeys(turn.assumptions)), list(dict.fromkeys(explained + turn.problems))
+    done = [results[call.id] for call in plan.calls if isinstance(results[call.id], str)]
+    report = "\n".join([*done, *problems, *(f"Assumed: {assumption}" for assumption in assumptions)])
 
     asked_for = execution.titled({name: result for name, result in results.items() if name not in execution.used})
-    answer = await _answer(turn, asked_for) if asked_for or not plan.calls else ""
-    done = [results[call.id] for call in plan.calls if isinstance(results[call.id], str)]
-    assumptions, problems = list(dict.fromkeys(turn.assumptions)), list(dict.fromkeys(problems))
-    if report := "\n".join([*done, *problems, *(f"Assumed: {assumption}" for assumption in assumptions)]):
-        await run.say(report)
+    empty = [title for title, result in asked_for.items() if result == []]
+    worded = not plan.calls or any(result for result in asked_for.values() if isinstance(result, list))
+    if worded:  # The reply is one message, so a model's words stream only where they are the whole of it.
+        answer = await _answer(turn, asked_for, stream=not report)
+    else:  # With nothing to word, a model might fill the gap.
+        answer = f"I found nothing in: {wording.joined(empty)}." if empty else ""
+    reply = "\n\n".join(filter(None, [answer, report]))
+    if report or not worded:
+        await run.say(reply)
 
     status: Literal["completed", "partial", "stopped"] = "completed"
     if problems:
         status = "partial" if answer or done else "stopped"
-    reply = "\n\n".join(filter(None, [answer, report]))
     return OfficeResult(reply=reply, status=status, drafts=[], assumptions=assumptions, problems=problems)
 
 
@@ -102,15 +103,9 @@ def _explain(turn: Turn, execution: Execution, name: str, failure: Failed) -> st
     return f"{turn.settings.phrases[execution.tasks[name]['tool']].text} failed. {failure.message}"
 
 
-async def _answer(turn: Turn, results: Mapping[str, Any]) -> str:
+async def _answer(turn: Turn, results: Mapping[str, Any], *, stream: bool) -> str:
     """A model puts what was read into words. It has no tools, so nothing in an email can make it act."""
     records = [record for result in results.values() if isinstance(result, list) for record in result]
-    if results and not records:  # there is nothing to word, and a model might fill the gap
-        empty = [title for title, result in results.items() if isinstance(result, list)]
-        reply = f"I found nothing in: {wording.joined(empty)}." if empty else ""
-        if reply:
-            await turn.run.say(reply)
-        return reply
     if records:
         turn.context.seen = [f"- {clip(wording.line(r, turn.zone), 160)}" for r in records[: context.MOST_SEEN]]
     facts = wording.digest(results, turn.zone, turn.settings.result_chars)
@@ -121,6 +116,7 @@ async def _answer(turn: Turn, results: Mapping[str, Any]) -> str:
         answerer,
         f"{facts}\n\n{turn.message}".strip(),
         history=True,
+        stream=stream,
         instructions=f"{turn.settings.prompts.answer}\n{situation}",
     )
     return answer

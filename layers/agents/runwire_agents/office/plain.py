@@ -3,13 +3,19 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic_ai import Agent, RunContext, Tool
+from pydantic_ai.capabilities import AbstractCapability, WrapToolExecuteHandler
+from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import ToolCallPart
+from pydantic_ai.tools import ToolDefinition
 
-from runwire import Caller
+from runwire import Caller, Failed
 from runwire_agents.office import reading, writing
 from runwire_agents.office.fields import clip
+from runwire_agents.office.turn import FATAL
 
 _LONGEST_TEXT = 2000
 
@@ -20,6 +26,31 @@ def _shortened(value: Any) -> Any:
     if isinstance(value, list):
         return [_shortened(item) for item in value]
     return clip(value, _LONGEST_TEXT) if isinstance(value, str) else value
+
+
+@dataclass
+class ForModel(AbstractCapability[Caller]):
+    """Calls are in the session's zone, long texts are cut short, and a failed tool is for the model to explain."""
+
+    zone: str
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Caller],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: WrapToolExecuteHandler,
+    ) -> Any:
+        if "user_timezone" in tool_def.parameters_json_schema["properties"] and not args.get("user_timezone"):
+            args = {**args, "user_timezone": self.zone}
+        try:
+            return _shortened(await handler(args))
+        except Failed as failure:
+            if failure.code in FATAL:
+                raise
+            raise ToolFailed(failure.message) from None
 
 
 def _tool(function: Callable[..., Any]) -> Tool[Caller]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic_ai import Agent, ModelRetry, RunContext
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import TextPart, UserPromptPart
+from pydantic_ai.models import ModelRequestContext
 
 from runwire import Plan
 from runwire_agents.office.calls import Call, DeleteDraft, OfficePlan, Remember, draft_type
@@ -14,7 +16,29 @@ from runwire_agents.office.people import words
 from runwire_agents.office.turn import Turn
 from runwire_agents.office.when import HINT
 
-planner = Agent(output_type=OfficePlan, deps_type=Turn, retries=2, model_settings={"max_tokens": 1200})
+
+class _GrammarWhereSelfHosted(AbstractCapability[Turn]):
+    """Servers behind Chat Completions enforce a response's schema as a grammar, which costs no prompt tokens.
+
+    Hosted models get it as a tool: their strict modes allow fewer optional fields than a plan has.
+    """
+
+    async def before_model_request(
+        self, ctx: RunContext[Turn], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if all(name.startswith("openai-chat:") for name in request_context.model.model_name.split(",")):
+            parameters = request_context.model_request_parameters
+            request_context.model_request_parameters = parameters.with_default_output_mode("native")
+        return request_context
+
+
+planner = Agent(
+    output_type=OfficePlan,
+    deps_type=Turn,
+    retries=2,
+    model_settings={"max_tokens": 1200},
+    capabilities=[_GrammarWhereSelfHosted()],
+)
 
 
 async def make_plan(turn: Turn) -> OfficePlan:

@@ -14,6 +14,9 @@ from runwire_agents.office.schemas import AnyDraft, EmailDraft, Preferences
 from runwire_agents.office.settings import Settings
 from runwire_agents.office.when import When, read_when
 
+# These are no fault of one tool: they end the run, so that the client learns of them by their code.
+FATAL = frozenset({"auth_expired", "budget_exceeded", "tool_limit"})
+
 
 @dataclass
 class Turn:

@@ -71,7 +71,7 @@ class Plan:
         meter = _Meter(run, [{name: self._tasks[name].seconds for name in group} for group in groups])
         results: dict[str, Any] = {}
 
-        async def perform(name: str) -> Any:
+        async def perform(name: str) -> None:
             task = self._tasks[name]
             inputs = {other: results[other] for other in task.after}
             failed = [other for other, result in inputs.items() if isinstance(result, Failed)]
@@ -83,15 +83,15 @@ class Plan:
                     result = await task.work(inputs)
                 except Failed as failure:
                     result = failure
+            results[name] = result
             meter.finish(name)
             meter.report(task.phrase)
-            return result
 
         # A group ends before the next begins. A task that waited for a sibling instead would keep a paused run from
         # ever being suspended.
         for group in groups:
-            results.update(zip(group, await run.parallel(*map(perform, group)), strict=True))
-        return results
+            await run.parallel(*map(perform, group))
+        return {name: results[name] for name in self._tasks}
 
     def _graph(self) -> TopologicalSorter[str]:
         for name, task in self._tasks.items():

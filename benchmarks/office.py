@@ -1,0 +1,125 @@
+"""Benchmarks of the office agent on the local stack: `python -m benchmarks.office parallel|reads|plans`."""
+
+import statistics
+import tempfile
+import time
+from datetime import UTC, date, datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+
+import click
+
+from runwire.testing import LocalStack, ScriptedModel
+from runwire.workspace import Workspace
+from runwire_agents.office.loading.command import command as load
+from tests.office.builders import Desk, call, mail, mbox, plan
+from tests.office.service import OfficeService
+from tests.support import shipped_config
+
+DELAYS = {"events": 1.0, "emails": 0.8, "notes": 0.6, "documents": 0.4}
+MESSAGES_A_DAY = 20
+
+# Model-labelled: each request, the tool that its plan needs, and text that the call's arguments must hold.
+REQUESTS = [
+    ("What meetings do I have next week?", "get_calendar_events", "next week"),
+    ("Am I busy on Thursday?", "get_calendar_events|find_free_time", "thursday"),
+    ("Show my unread emails", "get_emails", "unread_only"),
+    ("Find the email about the contract", "get_emails", "contract"),
+    ("What do my notes say about the launch?", "get_notes", "launch"),
+    ("Find the budget document", "get_documents", "budget"),
+    ("When am I free on Monday?", "find_free_time", "monday"),
+    ("Find 30 minutes with Sam next week and draft the invitation", "create_draft_calendar_event", "sam"),
+    ("Set up an hour with Priya on Tuesday", "create_draft_calendar_event", "60"),
+    ("Email Priya that the estimate is ready", "create_draft_email", "priya"),
+    ("Cancel the workshop", "create_draft_calendar_change", "cancel"),
+    ("From now on keep my meetings to 25 minutes", "remember_preferences", "25"),
+]
+
+
+@click.group()
+@click.pass_context
+def main(context):
+    context.obj = Path(context.with_resource(tempfile.TemporaryDirectory()))
+
+
+@main.command()
+@click.option("--runs", default=10)
+@click.pass_obj
+def parallel(folder, runs):
+    """Four independent tools, against the slowest alone. The target is 1.2x."""
+    tools = ["get_calendar_events", "get_emails", "get_notes", "get_documents"]
+    with ScriptedModel() as model, OfficeService() as service:
+        service.before = lambda name: time.sleep(DELAYS[name])
+        stage = {"agents": {"office": {"settings": {"service": {"url": service.url}}}}}
+        with LocalStack(shipped_config(folder, "office", stage=stage), model=model) as stack:
+
+            def seconds(names, user):  # a new user each time, so that nothing is cached
+                model.script(plan(*(call(name, name) for name in names)), "Done.")
+                client = stack.client(user)
+                events = list(client.events(client.start("office", {"message": "Everything"}).run_id))
+                assert [e["ok"] for e in events if e["type"] == "tool.finished"] == [True] * len(names)
+                times = [datetime.fromisoformat(e["at"]) for e in events if e["type"].startswith("tool.")]
+                return (max(times) - min(times)).total_seconds()
+
+            seconds(tools, "warm-up")
+            pairs = [(seconds(tools[:1], f"one-{n}"), seconds(tools, f"four-{n}")) for n in range(runs)]
+    one, four = (statistics.median(column) for column in zip(*pairs, strict=True))
+    print(f"The service takes {DELAYS} s. From the first tool.started to the last tool.finished, median of {runs}:")
+    print(f"slowest alone {one:.3f} s, all four {four:.3f} s (worst {max(pair[1] for pair in pairs):.3f} s)")
+    print(f"{four / one:.2f}x the slowest tool, {four / max(DELAYS.values()):.2f}x the slowest service call")
+
+
+@main.command()
+@click.pass_obj
+def reads(folder):
+    """What a search of one week reads from the table, with 2,000 and with 20,000 messages loaded."""
+    from runwire_agents.office.reading import get_emails
+
+    newest = datetime(2026, 6, 30, 23, tzinfo=UTC)
+    with ScriptedModel() as model, LocalStack(shipped_config(folder, "office"), model=model) as stack:
+        backend, pages = stack.backend(), []
+        backend.clients.dynamodb.meta.events.register("after-call.dynamodb", lambda parsed, **_: pages.append(parsed))
+        workspace = Workspace(backend, "office")
+        for count in (2_000, 20_000):
+            times = (newest - timedelta(days=number / MESSAGES_A_DAY) for number in range(count))
+            messages = (
+                mail(f"{'Invoice' if n % 10 == 0 else 'Update'} {n}", date=format_datetime(at), body="Some text. " * 80)
+                for n, at in enumerate(times)
+            )
+            (path := folder / f"{count}.mbox").write_text(mbox(*messages))
+            began = time.monotonic()
+            load.main([str(path), "--user", str(count)], obj=workspace, standalone_mode=False)
+            loading = time.monotonic() - began
+
+            desk = Desk(folder)
+            desk.store = workspace.user_store(str(count))
+            pages.clear()
+            found = desk.call(get_emails, date(2026, 6, 1), date(2026, 6, 7), search_query="invoice")
+            items = sum(page["ScannedCount"] for page in pages)
+            print(
+                f"{count} messages, loaded in {loading:.0f} s: {len(found)} found, {items} items read in {len(pages)} requests"
+            )
+
+
+@main.command()
+@click.option("--model", default="local", help="As for `runwire dev --model`.")
+@click.pass_obj
+def plans(folder, model):
+    """How often a real model plans the right call."""
+    right = 0
+    with LocalStack(shipped_config(folder, "office"), models=[model]) as stack:
+        client = stack.client("dev")
+        for message, tools, expected in REQUESTS:
+            run = client.start("office", {"message": message})
+            events = client.events(run.run_id)
+            shown = next((event["value"]["calls"] for event in events if event.get("name") == "plan"), [])
+            events.close()
+            client.cancel(run.run_id)
+            good = any(task["tool"] in tools.split("|") and expected in str(task["args"]).lower() for task in shown)
+            right += good
+            print("right" if good else "WRONG", message, [(task["tool"], task["args"]) for task in shown], flush=True)
+    print(f"{right} of {len(REQUESTS)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+from datetime import date
+
+import pytest
+
+from runwire import Failed
+from runwire_agents.office.reading import get_calendar_events
+from tests.office.builders import calendar, event
+
+WEEKLY = ("DTSTART;TZID=America/New_York:20260302T090000", "DURATION:PT30M", "RRULE:FREQ=WEEKLY;COUNT=5")
+
+
+def starts(desk, first, last, zone="UTC"):
+    found = desk.call(get_calendar_events, date.fromisoformat(first), date.fromisoformat(last), zone)
+    return [item.start_time.isoformat() for item in found]
+
+
+def custom_zone(offset):
+    rule = f"BEGIN:STANDARD\r\nDTSTART:19700101T000000\r\nTZOFFSETFROM:{offset}\r\nTZOFFSETTO:{offset}\r\nEND:STANDARD"
+    return f"BEGIN:VTIMEZONE\r\nTZID:Customized Time Zone\r\n{rule}\r\nEND:VTIMEZONE"
+
+
+def test_a_series_keeps_its_wall_time_and_its_exceptions(desk):
+    moved = ("RECURRENCE-ID;TZID=America/New_York:20260323T090000", "DTSTART:20260624T180000Z", "DURATION:PT1H")
+    dropped = ("RECURRENCE-ID:20260330T130000Z", "DTSTART:20260330T130000Z", "STATUS:CANCELLED")
+    series = event("sync", *WEEKLY, "EXDATE;TZID=America/New_York:20260316T090000")
+    desk.load({"a.ics": calendar(series, event("sync", *moved), event("sync", *dropped))})
+
+    assert starts(desk, "2026-03-01", "2026-04-30", "Europe/Berlin") == [
+        "2026-03-02T15:00:00+01:00",
+        "2026-03-09T14:00:00+01:00",
+    ]
+    [late] = desk.call(get_calendar_events, date(2026, 6, 24), date(2026, 6, 24))
+    assert late.id == "sync#20260323T130000Z"
+
+
+def test_all_day_and_long_events_show_on_each_of_their_days_only(desk):
+    day = event("day", "DTSTART;VALUE=DATE:20260310")
+    leave = event("leave", "DTSTART;VALUE=DATE:20260401", "DTEND;VALUE=DATE:20260601")
+    trip = event("trip", "DTSTART:20260701T080000Z", "DTEND:20260705T080000Z")
+    desk.load({"a.ics": calendar(day, leave, trip)})
+
+    for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago"):
+        assert [len(starts(desk, f"2026-03-{n}", f"2026-03-{n}", zone)) for n in ("09", "10", "11")] == [0, 1, 0]
+    assert starts(desk, "2026-05-31", "2026-05-31", "Asia/Tokyo") == ["2026-04-01T00:00:00+09:00"]
+    assert starts(desk, "2026-06-01", "2026-06-30") == []
+    assert starts(desk, "2026-07-04", "2026-07-04") == ["2026-07-01T08:00:00+00:00"]
+
+
+def test_windows_custom_default_and_floating_zones(desk):
+    custom = "DTSTART;TZID=Customized Time Zone:20260710T120000"
+    desk.load(
+        {
+            "windows.ics": calendar(event("w", "DTSTART;TZID=Pacific Standard Time:20260710T120000")),
+            "east.ics": calendar(custom_zone("+0530"), event("e", custom)),
+            "west.ics": calendar(event("v", custom), custom_zone("-0300")),
+            "default.ics": calendar("X-WR-TIMEZONE:Asia/Tokyo", event("d", "DTSTART:20260710T120000")),
+            "floating.ics": calendar(event("f", "DTSTART:20260710T120000")),
+        }
+    )
+    found = desk.call(get_calendar_events, date(2026, 7, 10), date(2026, 7, 10), "Europe/London")
+    times = {item.id: f"{item.start_time:%H:%M}" for item in found}
+    assert times == {"w": "20:00", "e": "07:30", "v": "16:00", "d": "04:00", "f": "12:00"}
+
+
+def test_a_later_export_moves_an_event_and_an_older_one_does_not(desk):
+    first = calendar(event("a", "DTSTART:20260310T090000Z"))
+    desk.load({"a.ics": first})
+    assert "1 changed" in desk.load({"a.ics": calendar(event("a", "DTSTART:20260420T090000Z", "SEQUENCE:1"))}).output
+    assert "0 new, 0 changed" in desk.load({"a.ics": first}).output
+    assert starts(desk, "2026-01-01", "2026-12-31") == ["2026-04-20T09:00:00+00:00"]
+
+
+def test_an_exception_in_its_own_file_joins_its_series_once(desk):
+    moved = event("sync", "RECURRENCE-ID:20260302T140000Z", "DTSTART:20260303T140000Z")
+    desk.load({"a.ics": calendar(event("sync", *WEEKLY)), "b.ics": calendar(moved)})
+    assert "0 new, 0 changed" in desk.load({}).output
+    assert starts(desk, "2026-03-01", "2026-03-07") == ["2026-03-03T14:00:00+00:00"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["DTSTART;TZID=Mars/Olympus:20260310T090000"], "Mars/Olympus"),
+        (["DTSTART:soon"], "DTSTART"),
+        ([], "no DTSTART"),
+        (["DTSTART:20260310T090000Z", "RRULE:FREQ=SECONDLY"], "more often"),
+        (["DTSTART:20260310T090000Z", "RRULE:FREQ=SOMETIMES"], "RRULE"),
+        (["DTSTART:20260310T090000Z", "RRULE:COUNT=3"], "cannot be read"),
+    ],
+)
+def test_a_bad_event_is_named_and_its_neighbour_loads(desk, lines, cause):
+    result = desk.load({"a.ics": calendar(event("bad", *lines), event("good", "DTSTART:20260310T100000Z"))})
+    assert "a.ics: event 'bad'" in result.stderr
+    assert cause in result.stderr
+    assert starts(desk, "2026-03-10", "2026-03-10") == ["2026-03-10T10:00:00+00:00"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\r\n", "\n", "\r"])
+def test_calendars_as_editors_save_them(desk, encoding, newline):
+    text = calendar(event("Café", "DTSTART:20260310T090000Z", "LOCATION:Zür\r\n ich")).replace("\r\n", newline)
+    desk.load({"a.ICS": text.encode(encoding)})
+    [found] = desk.call(get_calendar_events, date(2026, 3, 10), date(2026, 3, 10))
+    assert (found.title, found.location) == ("Café", "Zürich")
+
+
+def test_reversed_dates_are_refused(desk):
+    with pytest.raises(Failed, match="after end_date"):
+        starts(desk, "2026-03-10", "2026-03-01")

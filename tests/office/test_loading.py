@@ -1,0 +1,173 @@
+import base64
+import io
+import json
+import zipfile
+from datetime import UTC, date, datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+
+import pytest
+from openpyxl import Workbook
+
+from runwire_agents.office import preferences
+from runwire_agents.office.context import Context
+from runwire_agents.office.drafts import Drafts
+from runwire_agents.office.loading.sample import load_sample
+from runwire_agents.office.reading import get_calendar_events, get_documents, get_emails, get_notes
+from tests.office.builders import calendar, event, mail, mbox
+
+
+def subjects(desk, **filters):
+    return [found.subject for found in desk.call(get_emails, **filters)]
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("iso-8859-1", "cp1252", "Grüße, 5 €"),
+        ("gb2312", "gbk", "预算镕"),
+        ("iso-2022-jp", "iso-2022-jp", "会議"),
+        ("ks_c_5601-1987", "cp949", "회의"),
+        ("koi8-r", "koi8-r", "Встреча"),
+        ("windows-874", "cp874", "ประชุม"),
+        ("utf-16", "utf-16", "Grüße"),
+        ("x-unknown", "utf-8", "Grüße"),
+        ("hex", "utf-8", "Grüße"),
+        ("us-ascii", "cp1252", "Grüße"),
+    ],
+)
+def test_any_declared_charset(desk, charset, codec, text):
+    data = base64.b64encode(text.encode(codec)).decode()
+    more = f"Content-Type: text/plain; charset={charset}\nContent-Transfer-Encoding: base64\n"
+    word = f"=?{charset}?b?{data}?="
+    desk.load({"a.eml": mail(f"Re: {word}", sender=f"{word} <a@example.com>", body=data, more=more)})
+    [found] = desk.call(get_emails)
+    assert (found.subject, found.body_text, found.names["a@example.com"]) == (f"Re: {text}", text, text)
+
+
+def test_html_multipart_and_bare_mail(desk):
+    html = "<head><style>p{}</style></head><p>Fish &amp; <b>chips</b></p><script>x()</script><p>at 5</p>"
+    parts = (
+        "--m\nContent-Type: multipart/alternative; boundary=a\n\n"
+        "--a\nContent-Type: text/html\n\n<p>rich</p>\n--a\nContent-Type: text/plain\n\nplain\n--a--\n"
+        "--m\nContent-Type: text/plain\nContent-Disposition: attachment\n\nattached\n--m--"
+    )
+    desk.load(
+        {
+            "html.eml": mail("html", body=html, more="Content-Type: text/html\n"),
+            "parts.eml": mail("parts", body=parts, more="Content-Type: multipart/mixed; boundary=m\n"),
+            "bare.eml": "To: Zoë <z@example.com>; y@example.com\n\nno other headers",
+        }
+    )
+    found = {item.subject: item for item in desk.call(get_emails)}
+    assert found["html"].body_text == "Fish & chips\nat 5"
+    assert found["parts"].body_text == "plain"
+    assert (found[""].date, found[""].to_addresses) == (None, ["z@example.com", "y@example.com"])
+    assert found[""].names["z@example.com"] == "Zoë"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_a_mailbox_splits_only_between_messages(desk, encoding, newline):
+    body = "Café\n\nFrom here on it is easy.\n>From me"
+    desk.load({"Inbox.mbox": mbox(mail("one", body=body), mail("two")).replace("\n", newline).encode(encoding)})
+    found = {item.subject: item.body_text for item in desk.call(get_emails)}
+    assert found == {"one": "Café\n\nFrom here on it is easy.\nFrom me", "two": "Hello"}
+
+
+def test_mail_filters(desk):
+    late = mail("Late budget", date="Tue, 10 Mar 2026 23:30:00 -0500", more="Status: RO\n")
+    desk.load({"Inbox": mbox(mail("Early budget"), late), "Sent/a.eml": mail("Café", date="1 Jan 2026 10:00 +0000")})
+    tenth = {"start_date": date(2026, 3, 10), "end_date": date(2026, 3, 10)}
+
+    assert subjects(desk) == ["Late budget", "Early budget", "Café"]
+    assert subjects(desk, max_results=1) == ["Late budget"]
+    assert subjects(desk, **tenth) == ["Early budget"]
+    assert subjects(desk, **tenth, user_timezone="America/Chicago") == ["Late budget", "Early budget"]
+    assert subjects(desk, unread_only=True, folder="INBOX") == ["Early budget"]
+    assert subjects(desk, folder="sent") == subjects(desk, search_query="cafe obi") == ["Café"]
+
+
+def test_a_dated_search_reads_only_its_days(desk):
+    days = [datetime(2026, 1, 1, 12, tzinfo=UTC) + timedelta(days=number) for number in range(300)]
+    desk.load({"a.mbox": mbox(*(mail(f"{day:%j}", date=format_datetime(day)) for day in days))})
+    desk.store.reads = 0
+    assert subjects(desk, start_date=date(2026, 2, 1), end_date=date(2026, 2, 3), search_query="033") == ["033"]
+    assert desk.store.reads == 3
+
+
+def test_notes_and_documents(desk):
+    word, book = io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(word, "w") as archive:
+        archive.writestr("word/document.xml", '<d xmlns="w"><p><r><t>Net </t></r><r><t>thirty</t></r></p></d>')
+    workbook = Workbook()
+    workbook.active.append(["Travel", 4000])
+    workbook.save(book)
+    desk.load(
+        {
+            "work/a.md": "---\r\ntitle: Launch\r\ntags: [q1, no]\r\n---\r\nShip it #urgent".encode("utf-16"),
+            "home/list.txt": "Milk",
+            "documents/policy.md": "# Leave",
+            "terms.docx": word.getvalue(),
+            "budget.xlsx": book.getvalue(),
+        }
+    )
+    [note] = desk.call(get_notes, notebook="Work", tags=["no", "#urgent"])
+    assert (note.title, note.content) == ("Launch", "Ship it #urgent")
+    assert [found.title for found in desk.call(get_notes, search_query="milk")] == ["list"]
+    assert [found.content for found in desk.call(get_documents, document_type="docx")] == ["Net thirty"]
+    assert [found.document_type for found in desk.call(get_documents, search_query="travel 4000")] == ["excel"]
+    assert len(desk.call(get_documents)) == 3
+    assert desk.call(get_documents, end_date=date(2020, 1, 1)) == []
+
+
+def test_loading_twice_adds_nothing_and_an_edit_replaces(desk):
+    no_uid = calendar("BEGIN:VEVENT\r\nDTSTART:20260310T090000Z\r\nEND:VEVENT")
+    desk.load({"a.ics": no_uid, "a.eml": "Subject: undated\n\nx", "n.md": "old"})
+    before = dict(desk.store.documents)
+    assert desk.load({"copy.eml": "Subject: undated\n\nx"}).exit_code == 0
+    assert desk.store.documents == before
+
+    desk.load({"n.md": "new"})
+    assert [note.content for note in desk.call(get_notes)] == ["new"]
+    (desk.folder / "n.md").unlink()
+    desk.load({}, "--replace")
+    assert desk.call(get_notes) == []
+
+
+def test_unreadable_files_are_named_and_the_rest_load(desk):
+    cut = calendar(event("a", "DTSTART:20260310T090000Z"))[:-20]
+    bad = {"a.ics": "hello", "b.ics": cut, "c.eml": b"\x89PNG\0\xff", "d.pdf": "%PDF", "e.docx": "", "f.txt": b"a\0\1b"}
+    result = desk.load({**bad, "g.mbox": "hello", "photo.png": "", "z.eml": mail("good")})
+    assert result.exit_code == 1
+    assert [name for name in [*bad, "g.mbox", "photo.png"] if f"{name}: " not in result.stderr] == []
+    assert "7 could not be read" in result.stderr
+    assert subjects(desk) == ["good"]
+
+
+def test_the_sample_follows_the_date_and_gives_way_to_real_files(desk):
+    now = datetime.now(UTC)
+    assert load_sample(desk.store, now - timedelta(days=90))
+    assert load_sample(desk.store, now)
+    assert not load_sample(desk.store, now)
+    titles = subjects(desk, start_date=now.date() - timedelta(days=7)) + [
+        e.title for e in desk.call(get_calendar_events)
+    ]
+    assert len(subjects(desk)) == 4
+    assert len(titles) > 10
+    assert all(title.startswith("[synthetic]") for title in titles)
+
+    desk.load({"a.eml": mail("mine")})
+    assert not load_sample(desk.store, now + timedelta(days=1))
+    assert subjects(desk) == ["mine"]
+
+
+def test_what_format_1_stored_still_opens(desk):
+    desk.store.put_many(json.loads((Path(__file__).parent / "stored-v1.json").read_text()))
+    assert [e.title for e in desk.call(get_calendar_events, date(2026, 3, 10), date(2026, 3, 10))] == ["once", "weekly"]
+    assert subjects(desk, search_query="ada") == ["Budget"]
+    assert [item.content for item in desk.call(get_notes) + desk.call(get_documents)] == ["Milk", "a,b"]
+    assert [(draft.type, draft.version) for draft in Drafts(desk.store, "s").all()] == [("email", 1)]
+    assert preferences.recall(desk.store).tone == "formal"
+    assert Context.model_validate(desk.store.get("context")).people["ada"].address == "ada@example.com"
