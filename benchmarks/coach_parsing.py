@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 import click
 import yaml
 from pydantic_ai.exceptions import ModelAPIError, UnexpectedModelBehavior, UserError
+from pydantic_ai.models import infer_model
 
 from runwire.config.loading import load_config, read_yaml
 from runwire_agents.coach import reader
@@ -151,11 +152,11 @@ def serving(model: str, config: Path) -> Iterator[str]:
 
 
 async def read(cases: list[Case], model: str, settings: CoachSettings, readings: dict[str, Any]) -> None:
-    options = reader.options(settings)
+    options = reader.options(settings) | {"model": infer_model(model)}
     options["model_settings"] |= {} if model.startswith("anthropic:") else {"temperature": 0.1}
     for case in cases:
         try:
-            result = await reader.reader.run(reader.prompt(said(case)), model=model, **options)
+            result = await reader.reader.run(reader.prompt(said(case)), **options)
             readings[case["say"]] = result.output.model_dump(mode="json")
         except UnexpectedModelBehavior:
             readings[case["say"]] = None

@@ -1,4 +1,4 @@
-"""The coach over HTTP, on the local stack, against the example services. Practices takes tokens and meals signatures."""
+"""The coach over HTTP, against the example services. Practices takes tokens and meals signatures."""
 
 import asyncio
 import time
@@ -33,7 +33,8 @@ def stack(tmp_path_factory, server, example, proxy):
     services["practices"]["auth"] = "bearer"
     stage = {"agents": {"coach": {"settings": {"services": services}}}, "limits": {"model_backoff": 0.01}}
     config = shipped_config(tmp_path_factory.mktemp("coach"), "coach", stage=stage)
-    with LocalStack(config, model=server, require_auth=True, env={"RUNWIRE_JWT_SECRET": JWT_SECRET}) as stack:
+    options = {"models": ["anthropic:claude-haiku-4-5"], "env": {"RUNWIRE_JWT_SECRET": JWT_SECRET}}
+    with LocalStack(config, model=server, require_auth=True, **options) as stack:
         yield stack
 
 
@@ -187,6 +188,7 @@ def test_two_users_at_once_never_see_each_others_data(stack, model, example, use
 
 
 def test_a_token_that_expired_during_the_wait_is_replaced_by_the_approvals(chat, stack, proxy, user):
+    chat.http.get("/chat/workflows")  # So that no cold start uses up the brief token.
     fresh, brief = chat.http.headers["authorization"], stack.token(user, expires_in=3)
     chat.http.headers["authorization"] = f"Bearer {brief}"
     preview = chat.send(*SQUAT)

@@ -1,8 +1,8 @@
 """The coach as `runwire dev` ships it, with the example services that it starts."""
 
 import pytest
-from runwire.config.build import build_manifest
 
+from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire.errors import ConfigError
 from runwire.testing import LocalStack, ScriptedModel

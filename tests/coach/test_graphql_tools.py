@@ -106,7 +106,7 @@ def test_only_listed_operations_become_tools_and_no_schema_names_a_user(shop):
 
 @pytest.mark.parametrize("lists", [{"queries": ["nothing"]}, {"queries": ["order"]}, {"mutations": ["orders"]}])
 def test_a_wrong_allow_list_is_named(shop, lists):
-    with pytest.raises(Failed, match="has no (query|mutation) named"):
+    with pytest.raises(Failed, match=r"has no (query|mutation) named"):
         asyncio.run(shop.service.model_copy(update=lists).tools(FakeCaller("ada")))
 
 

@@ -76,9 +76,11 @@ def test_any_words_give_a_preview_or_a_question(parts):
     text = "".join(parts)[:100]
     for reading in (workout({"A": {"squat": text}}), meal([food(text, "egg")], when=text)):
         try:
-            assert edited(understood(reading, f"egg {text}"), text) is not False
+            preview = understood(reading, f"egg {text}")
+            reply = wording.describe(edited(preview, text) or preview)
         except Unclear as question:
-            assert "?" in str(question)
+            reply = str(question)
+        assert "**" in reply or "?" in reply
 
 
 @pytest.mark.parametrize(
@@ -116,9 +118,18 @@ def test_a_day_that_the_model_dropped_is_restored_and_must_be_approved():
     assert found.confidence < 0.9
 
 
-def test_the_model_is_trusted_with_a_correction():
-    found = understood(workout({"A": {"squat": "4x8"}}), "squat 3x8, no wait, 4x8")
-    assert [(it.name, it.sets) for it in found.templates[0].exercises] == [("squat", 4)]
+@pytest.mark.parametrize(
+    "message",
+    [
+        "squat 3x8, no wait, 4x8, then dips 2x9",
+        "Warm-up: squat 4x8. Main: dips 2x9",
+        "A 45 minute session, squat 4x8, dips 2x9",
+        "Legs\n-4x8 squat\n-2x9 dips",
+    ],
+)
+def test_a_right_reading_of_a_message_that_is_no_plain_list_stands(message):
+    (found,) = understood(workout({"A": {"squat": "4x8", "dips": "2x9"}}), message).templates
+    assert [(it.name, it.sets) for it in found.exercises] == [("squat", 4), ("dips", 2)]
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from runwire_agents.coach.understanding import Said, checking, when_eaten
 
 _FILLER = set(
     notation.words(
-        "make change set use do put update please actually no it that was were the a an my to at of on for with instead "
-        "should be only just i had ate load weight each"
+        "make change set use do put update please actually no it that was were the a an my to at of on for with "
+        "instead should be only just i had ate load weight each"
     )
 )
 _REMOVE = re.compile(r"(?:please )?(?:remove|drop|skip|take out|no) (.+)")
@@ -78,7 +78,8 @@ def _edit_workouts(draft: Workouts, clause: str) -> Workouts | None:
     name = next(iter(names)) if len(names) == 1 and _only_filler(details.rest) else _named(details.rest, names)
     # In "make squats 100" a bare number might be anything.
     bare = details.fields.keys() == {"reps"} and not re.search(r"rep|times", clause)
-    if not name or not details.fields or bare:
+    # And the 1 of "one-arm row" is no count.
+    if not name or not details.fields or bare or notation.numbers(name):
         return None
     if "load" in details.fields and "load_unit" not in details.fields and not _has_unit(draft, name):
         return None

@@ -174,7 +174,7 @@ def read_amount(text: str) -> tuple[float, str] | None:
 
 def clauses(text: str) -> list[str]:
     """The text cut where one exercise, food or change usually ends."""
-    parts = re.split(r"[\n;]|,(?!\d)|\.(?!\d)|。|、|\b(?:and(?! a half)|then|plus)\b", plain(text))
+    parts = re.split(r"\n ?-?|;|,(?!\d)|\.(?!\d)|。|、|\b(?:and(?! a half)|then|plus)\b", plain(text))
     return [part.strip() for part in parts if part.strip()]
 
 

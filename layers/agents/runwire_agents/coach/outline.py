@@ -9,7 +9,7 @@ from runwire_agents.coach.reading import ExerciseWords, FoodWords, QuestionReadi
 from runwire_agents.coach.schemas import GRAMS
 
 # With any of these a clause depends on another, and only a model can tell how.
-_DEPENDENT = re.compile(r"\b(?:no|not|wait|instead|actually|sorry|each|all|both|same|every\w*|or|but|then again)\b")
+_DEPENDENT = re.compile(r"\b(?:no|not|wait|instead|actually|sorry|each|all|both|same|every\w*|or|but)\b")
 _LEADING = re.compile(r"^(?:\W|(?:of|at|for|with|do|some)\b)+")
 _TRAILING = re.compile(r"(?:\W|\b(?:of|at|for|with|x|reps?|between|sets))+$")
 _NOTATION = re.compile(r"[\d@]|\b(?:body ?weight|bw|rest)\b")
@@ -39,7 +39,9 @@ def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
         return reading
     named = {word for day in reading.templates for it in day.exercises for word in notation.words(it.name)}
     has_names = all(named & set(notation.words(it.name)) for day in listed for it in day.exercises)
-    if has_names and not _tally(listed) - _tally(reading.templates):
+    # Elsewhere a heading may be a part of one workout, such as its warm-up.
+    by_day = len(listed) > 1 and bool(re.search(r"program|split|day 2", notation.plain(message)))
+    if has_names and not _tally(listed, by_day) - _tally(reading.templates, by_day):
         return reading
     if len(listed) == len(reading.templates):
         listed = [
@@ -49,9 +51,9 @@ def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
     return reading.model_copy(update={"templates": listed})
 
 
-def _tally(templates: list[TemplateWords]) -> Counter[Any]:
+def _tally(templates: list[TemplateWords], by_day: bool) -> Counter[Any]:
     return Counter(
-        (day if len(templates) > 1 else 0, *fact)
+        (day if by_day else 0, *fact)
         for day, template in enumerate(templates)
         for it in template.exercises
         for fact in notation.read_details(it.details).fields.items()
@@ -69,11 +71,12 @@ def _outline(message: str) -> list[TemplateWords] | None:
             days.append((headings[-1].strip(" -").capitalize(), []))
         details, exercises = notation.read_details(clause), days[-1][1]
         name = " ".join(filter(None, (_TRAILING.sub("", _LEADING.sub("", it)) for it in details.rest.split(";"))))
-        if details.fields and not name and exercises:
+        whole = "sets" in details.fields and details.fields.keys() & _EFFORTS
+        if details.fields and not name and exercises and not whole:
             exercises[-1][1] += f" {clause}"
-        elif details.fields.keys() & _EFFORTS and name in clause and 0 < len(name.split()) <= LONGEST_NAME:
+        elif whole and name in clause and 0 < len(name.split()) <= LONGEST_NAME:
             exercises.append([name, clause.replace(name, "", 1).strip(" -")])
-        elif (exercises and name) or (_NOTATION.search(clause) and not re.search(r"\d[ -]day", clause)):
+        elif (exercises and name) or _NOTATION.search(re.sub(r"\d+[ -]day", "", clause)):
             return None
     return [
         TemplateWords.model_construct(
@@ -88,7 +91,7 @@ def _outline(message: str) -> list[TemplateWords] | None:
 
 
 def checked_food(food: FoodWords, message: str) -> FoodWords:
-    """With the amount that stands right before its name in the message, if the model wrote one that the user did not."""
+    """With the amount that stands right before its name in the message, where the model wrote another."""
     name = notation.plain(food.name)
     if (lead := re.match(rf"{notation.AMOUNT} (?=\w)", name)) and name in notation.plain(message):
         name = name[lead.end() :]

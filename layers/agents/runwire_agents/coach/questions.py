@@ -83,10 +83,11 @@ async def answer(run: Run, settings: CoachSettings, question: QuestionReading, s
 async def _read(
     run: Run, settings: CoachSettings, service: ServiceName, operation: str, select: str, **arguments: str
 ) -> list[dict[str, Any]]:
-    async def read(caller: Caller, **given: str) -> list[dict[str, Any]]:
-        return await settings.service(service).call(caller, operation, given, select=select) or []
+    async def read(caller: Caller, arguments: dict[str, str]) -> list[dict[str, Any]]:
+        return await settings.service(service).call(caller, operation, arguments, select=select) or []
 
-    return await run.tool(operation, read, **arguments)
+    found: list[dict[str, Any]] = await run.tool(operation, read, arguments=arguments)
+    return found
 
 
 async def list_tools(run: Run, settings: CoachSettings) -> CoachReply:

@@ -3,17 +3,14 @@
 import uuid
 from collections.abc import Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from runwire import ApiError, Request, Response, Routes
+from runwire import ApiError, Pause, Request, Response, Routes, RunInfo
 from runwire_agents.coach import wording, workflows
 from runwire_agents.coach.schemas import TOOLS_COMMAND, WRITTEN_TOOLS, TimeZone, Words, read_preview
 from runwire_agents.coach.workflows import Workflow
-
-if TYPE_CHECKING:
-    from runwire import Pause, RunInfo
 
 routes = Routes()
 
@@ -164,7 +161,7 @@ def _require_conversation(request: Request, conversation_id: str) -> None:
         raise ApiError("not_found", "There is no such conversation.")
 
 
-def _find(request: Request, body: Approve) -> "tuple[RunInfo, Pause | None, Workflow]":
+def _find(request: Request, body: Approve) -> tuple[RunInfo, Pause | None, Workflow]:
     run_id, position = workflows.locate(body.workflow_id)
     run = request.runs.get(run_id)
     if run.agent == request.agent and run.session_id == body.conversation_id.lower():
@@ -174,7 +171,7 @@ def _find(request: Request, body: Approve) -> "tuple[RunInfo, Pause | None, Work
     raise ApiError("not_found", "There is no such workflow in this conversation.")
 
 
-def _change(body: Approve, pause: "Pause", workflow: Workflow) -> str | None:
+def _change(body: Approve, pause: Pause, workflow: Workflow) -> str | None:
     """The edit, as the comment of a rejection. A changed preview is an edit even if it came with `approve`."""
     if body.action in ("reject", "cancel"):
         return None
@@ -189,7 +186,7 @@ def _change(body: Approve, pause: "Pause", workflow: Workflow) -> str | None:
         raise ApiError("invalid_request", wording.problem(error)) from None
 
 
-def _answer(request: Request, run: "RunInfo") -> Answer | Response:
+def _answer(request: Request, run: RunInfo) -> Answer | Response:
     if run.error and run.error.code in _UPSTREAM:
         raise ApiError("upstream_failed", run.error.message)
     if run.status == "paused":
@@ -216,7 +213,7 @@ def _answer(request: Request, run: "RunInfo") -> Answer | Response:
     return answer
 
 
-def _last_words(request: Request, run: "RunInfo") -> str:
+def _last_words(request: Request, run: RunInfo) -> str:
     """The text since the user last acted."""
     parts: dict[str, str] = {}
     for event in request.runs.events(run.run_id):
@@ -229,6 +226,6 @@ def _last_words(request: Request, run: "RunInfo") -> str:
     return "\n\n".join(it.strip() for it in parts.values())
 
 
-def _running(run: "RunInfo", workflow_id: str | None = None) -> Response:
+def _running(run: RunInfo, workflow_id: str | None = None) -> Response:
     body = Running(conversation_id=run.session_id, workflow_id=workflow_id)
     return Response(body, status=202, headers={"Location": f"/v1/runs/{run.run_id}"})

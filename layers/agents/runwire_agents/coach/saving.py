@@ -100,7 +100,7 @@ class Writer:
         return delete
 
     async def _create(self, mutation: str, fields: Fields, label: str, listing: str, arguments: Fields) -> Record:
-        """The services take no idempotency key. So after an unclear answer, look for the record before anything else."""
+        """The services take no idempotency key, so after an unclear answer this looks for the record first."""
 
         async def namesakes() -> set[str]:
             found = await self.service.call(self.caller, listing, arguments, select=f"id_ {label}")

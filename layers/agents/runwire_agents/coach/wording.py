@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from runwire_agents.coach.schemas import GRAMS, Exercise, Food, Meal, Preview, Template
 
 CHOICES = "Approve it, cancel it, or tell me what to change."
+_ESTIMATE = "Estimated: {calories:.0f} kcal, {protein:.0f} g protein, {carbohydrates:.0f} g carbs, {fat:.0f} g fat."
 
 
 def literal(name: str) -> str:
@@ -49,9 +50,8 @@ def describe(preview: Preview) -> str:
     if isinstance(preview, Meal):
         foods = [f"- {literal(it.name)}: {literal(amount(it))}, {it.calories:.0f} kcal" for it in preview.foods]
         total = {key: sum(it.nutrition[key] for it in preview.foods) for key in preview.foods[0].nutrition}
-        estimate = "Estimated: {calories:.0f} kcal, {protein:.0f} g protein, {carbohydrates:.0f} g carbohydrates, {fat:.0f} g fat."
         title = f"**{literal(preview.name)}**, {preview.eaten_at:%A %Y-%m-%d at %H:%M}"
-        return "\n\n".join([title, "\n".join(foods), estimate.format(**total)])
+        return "\n\n".join([title, "\n".join(foods), _ESTIMATE.format(**total)])
     title = f"Program **{literal(preview.program_name)}**\n\n" if preview.program_name else ""
     return title + "\n\n".join(map(_template, preview.templates))
 

@@ -2,15 +2,12 @@
 
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from runwire import ApiError, Request
+from runwire import ApiError, Pause, Request, RunInfo
 from runwire_agents.coach.schemas import WRITTEN_TOOLS, mutation_key, read_preview, unasked_key
-
-if TYPE_CHECKING:
-    from runwire import Pause, RunInfo
 
 Status = Literal["pending", "approved", "rejected", "completed", "failed"]
 
@@ -39,7 +36,7 @@ def locate(identifier: str) -> tuple[str, int]:
     return f"run_{found[1]}", int(found[2])
 
 
-def of_run(request: Request, run: "RunInfo", pauses: "list[Pause]") -> list[Workflow]:
+def of_run(request: Request, run: RunInfo, pauses: list[Pause]) -> list[Workflow]:
     """Oldest first."""
     if not pauses and (unasked := request.session_store(run.session_id).get(unasked_key(run.run_id))):
         return [
@@ -67,12 +64,12 @@ def of_run(request: Request, run: "RunInfo", pauses: "list[Pause]") -> list[Work
     ]
 
 
-def preview_of(pause: "Pause") -> Any:
+def preview_of(pause: Pause) -> Any:
     payload = pause.payload if pause.value is None else pause.value
     return payload if pause.name in WRITTEN_TOOLS else {"tool": pause.name, "arguments": payload}
 
 
-def _state(request: Request, run: "RunInfo", pause: "Pause") -> dict[str, Any]:
+def _state(request: Request, run: RunInfo, pause: Pause) -> dict[str, Any]:
     match pause.status:
         case "open":
             return {"status": "pending"}
@@ -87,7 +84,7 @@ def _state(request: Request, run: "RunInfo", pause: "Pause") -> dict[str, Any]:
     return {"status": "rejected", "completed_at": pause.decided_at}
 
 
-def _outcome(run: "RunInfo") -> dict[str, Any]:
+def _outcome(run: RunInfo) -> dict[str, Any]:
     if not run.ended:
         return {"status": "approved"}
     if run.status == "completed":
@@ -96,7 +93,7 @@ def _outcome(run: "RunInfo") -> dict[str, Any]:
     return {"status": "failed", "error": error, "completed_at": run.ended_at}
 
 
-def _tool_outcome(request: Request, run: "RunInfo", pause: "Pause") -> dict[str, Any]:
+def _tool_outcome(request: Request, run: RunInfo, pause: Pause) -> dict[str, Any]:
     """A model is told when a generated mutation fails, and its run goes on. So the run's status says nothing of it."""
     if call := request.session_store(run.session_id).get(mutation_key(run.run_id, pause.name, pause.payload)):
         return dict(call)

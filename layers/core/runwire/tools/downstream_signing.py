@@ -1,4 +1,4 @@
-"""HMAC signatures for calls made on a user's behalf. A service can import this with nothing but the standard library."""
+"""HMAC signatures for calls made on a user's behalf. Services import this, so it needs only the standard library."""
 
 import hashlib
 import hmac

@@ -24,9 +24,9 @@ _schemas: dict[str, tuple[float, "GraphQLSchema"]] = {}
 class GraphQLService(Service):
     """A GraphQL endpoint, and which of its operations a model may use."""
 
-    queries: list[str] = []
-    mutations: list[str] = []
-    user_arguments: list[str] = []
+    queries: list[str] = Field(default_factory=list)
+    mutations: list[str] = Field(default_factory=list)
+    user_arguments: list[str] = Field(default_factory=list)
     """Further arguments and input fields that name the user, as `NAME`, `operation.NAME` or `InputType.NAME`."""
     depth: int = Field(default=3, ge=1, le=8)
     """How many levels of objects a generated selection holds."""

@@ -46,9 +46,7 @@ class MealFoodInput:
 
 @strawberry.type
 class MealFood(MealFoodInput):
-    @strawberry.field
-    def food_item(self, info: Info) -> FoodItem | None:
-        return info.context.get(FoodItem, self.food_item_id)
+    food_item: FoodItem
 
 
 @strawberry.type
@@ -101,11 +99,12 @@ class Mutation:
     @strawberry.mutation(description="Log a meal of existing foods.")
     def create_meal(self, info: Info, input: MealCreateInput) -> Meal:  # noqa: A002
         info.context.require_user(input.user_id)
-        foods = input.meal_foods_data or []
-        for food in foods:
-            if not info.context.get(FoodItem, food.food_item_id):
+        foods = []
+        for food in input.meal_foods_data or ():
+            if not (item := info.context.get(FoodItem, food.food_item_id)):
                 raise GraphQLError(f"There is no food {food.food_item_id}")
-        return info.context.put(Meal, input, meal_foods=[vars(food) for food in foods])
+            foods.append(MealFood(**vars(food), food_item=item))
+        return info.context.put(Meal, input, meal_foods=foods)
 
     @strawberry.mutation(description="Delete a logged meal.")
     def delete_meal(self, info: Info, id: ID) -> bool:  # noqa: A002
