@@ -9,3 +9,5 @@ secrets:
 limits:
   user_tokens_per_day: 500000
   stage_tokens_per_month: 10000000
+agents:
+  coach: {enabled: false}    # until it has the URLs of its services: see docs/agents/coach.md

@@ -15,3 +15,5 @@ concurrency: {worker: 200}   # runs that move at once; the account's Lambda quot
 snap_start: false
 retain: true
 alarm_emails: []
+agents:
+  coach: {enabled: false}    # until it has the URLs of its services: see docs/agents/coach.md

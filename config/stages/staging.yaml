@@ -11,3 +11,5 @@ limits:
   user_tokens_per_day: 500000
   stage_tokens_per_month: 20000000
 tracing: true
+agents:
+  coach: {enabled: false}    # until it has the URLs of its services: see docs/agents/coach.md
