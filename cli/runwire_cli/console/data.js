@@ -53,7 +53,9 @@ function plan({ calls, groups, confidence, assumptions }) {
   );
 }
 
-const report = ({ methodology }) => disclosure("Method", h("p", { class: "muted" }, methodology.trim()));
+function report({ methodology }) {
+  return disclosure("Method", h("p", { class: "muted" }, methodology.trim()));
+}
 
 const DRAFT_NOTES = ["id", "type", "version", "missing", "download", "updated_at", "body", "event", "event_id"];
 

@@ -1,0 +1,90 @@
+// Needs the stack and the scripted model of tests/web/test_package.py. `runAgent` passes every event through AG-UI's
+// own schema check and verifier, and rejects if either objects.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { test } from "node:test";
+import { verifyEvents } from "@ag-ui/client";
+import { from, lastValueFrom } from "rxjs";
+import WebSocket from "ws";
+import { RunwireAgent } from "../../src/ag-ui.js";
+import { Runwire } from "../../src/index.js";
+
+const client = new Runwire({ url: process.env.RUNWIRE_URL, getToken: () => process.env.RUNWIRE_TOKEN, WebSocket });
+
+const thread = (content, agent = "support") =>
+  new RunwireAgent({ client, agent, initialMessages: [{ id: randomUUID(), role: "user", content }] });
+
+async function eventsOf(act, subscriber) {
+  const events = [];
+  await act({ onEvent: ({ event }) => void events.push(event), ...subscriber });
+  await lastValueFrom(from(events).pipe(verifyEvents()));
+  return events;
+}
+
+const run = (agent, parameters, subscriber) => eventsOf((all) => agent.runAgent(parameters, all), subscriber);
+const answer = (agent, payload, status = "resolved") =>
+  run(agent, { resume: agent.pendingInterrupts.map(({ id }) => ({ interruptId: id, status, payload })) });
+const said = (agent) => agent.messages.filter((m) => m.role === "assistant" && m.content).map((m) => m.content);
+
+test("text and tools", async () => {
+  const agent = thread("find");
+  const events = await run(agent);
+  assert.deepEqual(agent.messages.map(({ role }) => role), ["user", "assistant", "tool", "assistant"]);
+  assert.deepEqual(agent.messages[1].toolCalls[0].function, { name: "find_order", arguments: '{"order_id":"7"}' });
+  assert.match(agent.messages[2].content, /order 7 is shipped/);
+  assert.deepEqual(said(agent), ["Result: order 7 is shipped"]);
+  assert.equal(events.at(-1).result, "Result: order 7 is shipped");
+});
+
+test("text that the server discards leaves the thread", async () => {
+  const agent = thread("cut");
+  const events = await run(agent);
+  assert.ok(events.some(({ type }) => type === "MESSAGES_SNAPSHOT"));
+  assert.deepEqual(said(agent), ["The second try."]);
+});
+
+test("abortRun cancels the run", async () => {
+  const agent = thread("hold");
+  const events = await run(agent, {}, { onTextMessageContentEvent: () => agent.abortRun() });
+  assert.deepEqual(events.at(-1).outcome, { type: "cancelled" });
+  assert.equal((await client.runs({ sessionId: agent.threadId })).runs[0].status, "cancelled");
+});
+
+test("an approval is an interrupt, which a copy of the agent resumes with edited arguments", async () => {
+  const agent = thread("refund");
+  await run(agent);
+  const [{ reason, metadata, responseSchema }] = agent.pendingInterrupts;
+  assert.deepEqual([reason, metadata.pause.payload], ["confirmation", { order_id: "7", cents: 500 }]);
+  assert.ok(responseSchema.properties.editedArgs);
+  const copy = agent.clone();
+  await answer(copy, { approved: true, editedArgs: { order_id: "7", cents: 200 } });
+  assert.equal(said(copy).length, 2, "what was said before the pause is not sent again");
+  assert.match(said(copy)[1], /refunded 200/);
+  assert.deepEqual(copy.pendingInterrupts, []);
+});
+
+test("after a reload the interrupt is back, and anything but a yes rejects", async () => {
+  const first = thread("refund");
+  await run(first);
+  const agent = new RunwireAgent({ client, agent: "support", threadId: first.threadId });
+  await eventsOf((subscriber) => agent.connectAgent({}, subscriber));
+  assert.deepEqual(agent.messages.map(({ content }) => content), ["refund", "One moment."]);
+  await answer(agent, { approved: "yes" });
+  assert.match(said(agent).at(-1), /^Result: /);
+  assert.doesNotMatch(said(agent).at(-1), /refunded/);
+});
+
+test("a question is an interrupt, and another person's approval is not", async () => {
+  const agent = thread("v2", "release");
+  await run(agent);
+  assert.deepEqual(agent.pendingInterrupts.map(({ message }) => message), ["Which channel?"]);
+  const events = await answer(agent, "beta");
+  assert.deepEqual(agent.pendingInterrupts, []);
+  assert.equal(events.find(({ name }) => name === "waiting").value.payload, "v2 to beta");
+  await client.deleteSession(agent.threadId);
+});
+
+test("a failed run and a refused one are RUN_ERROR, with their codes", async () => {
+  assert.equal((await run(thread("fail", "release"))).at(-1).code, "no_release");
+  assert.equal((await run(thread("hi", "nobody"))).at(-1).code, "unknown_agent");
+});

@@ -1,0 +1,69 @@
+"""The manual's examples, on a page of the user's own."""
+
+import json
+
+from playwright.sync_api import expect
+
+from runwire.testing import Reply, ToolCall
+from tests.web.helpers import doc_examples, press, run
+
+MAIN = """
+import { Runwire } from "@runwire/client";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+const client = new Runwire({ url: URL, getToken: async () => TOKEN });
+createRoot(document.querySelector("main")).render(<StrictMode><Chat client={client} sessionId="s1" /></StrictMode>);
+"""
+
+
+def test_the_react_example(context, site, package, stack, model, user, tmp_path):
+    main = MAIN.replace("URL", json.dumps(stack.url)).replace("TOKEN", json.dumps(stack.token(user)))
+    example = doc_examples()["Chat.tsx"].replace('import type { Runwire } from "@runwire/client";', "")
+    (tmp_path / "main.tsx").write_text(example + main)
+    (tmp_path / "node_modules/@runwire").mkdir(parents=True)
+    (tmp_path / "node_modules/@runwire/client").symlink_to(package)
+    for peer in ("react", "react-dom"):
+        (tmp_path / "node_modules" / peer).symlink_to(package / "node_modules" / peer)
+    options = ["--bundle", "--jsx=automatic", f"--outfile={site.folder / 'chat.js'}"]
+    run(package / "node_modules/.bin/esbuild", "main.tsx", *options, cwd=tmp_path)
+    (site.folder / "chat.html").write_text('<!doctype html><main></main><script src="chat.js"></script>')
+
+    last = Reply("It is refunded.", hold_after=2)
+    model.script(Reply(tool_calls=[ToolCall("refund", {"order_id": "7", "cents": 500})]), last)
+    page = context.new_page()
+    page.goto(f"{site.url}/chat.html")
+    page.get_by_role("textbox").fill("Refund order 7")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Approve refund")).to_be_visible()
+    page.reload()
+    press(page, "Approve refund")
+    expect(page.locator(".assistant.streaming")).to_have_text("It is")
+    page.reload()
+    expect(page.locator(".assistant.streaming")).to_have_text("It is")
+    last.release()
+    expect(page.locator(".assistant.complete")).to_have_text("It is refunded.")
+    expect(page.locator("p")).to_have_text(["Refund order 7", "It is refunded."])
+
+
+def test_a_plain_event_source_follows_a_run_and_stops(context, site, stack, model, user):
+    (site.folder / "follow.js").write_text(doc_examples()["follow.js"])
+    (site.folder / "blank.html").write_text("<!doctype html><p id=text></p><p id=state></p>")
+    reply = Reply("One 你好 three four.", hold_after=2)
+    model.script(reply)
+    started = stack.client(user).start("support", {"message": "Count"})
+    page = context.new_page()
+    page.goto(f"{site.url}/blank.html")
+    page.evaluate(
+        """async (args) => {
+          const { follow } = await import("./follow.js");
+          window.seen = [];
+          const source = follow(...args, (event) => { seen.push(event); text.append(event.text ?? ""); });
+          source.onerror = () => { if (source.readyState === EventSource.CLOSED) state.append("closed"); };
+        }""",
+        [stack.url, started.run_id, stack.token(user)],
+    )
+    expect(page.locator("#text")).to_have_text("One 你好")
+    reply.release()
+    expect(page.locator("#state")).to_have_text("closed")
+    assert page.evaluate("seen") == list(stack.client(user).events(started.run_id))
+    expect(page.locator("#text")).to_have_text("One 你好 three four.")
