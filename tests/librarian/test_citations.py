@@ -2,7 +2,7 @@ import re
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from runwire_agents.librarian.citations import Checker
@@ -87,6 +87,11 @@ FRAGMENTS = [
 
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join))
+@example("[1]NO_ANSWER,")
+@example("a [1] NO_NO_ANSWER.")
+@example("a [1] [9[8]] [2]([)")
+@example("[2]7[a.md```9[2]")
+@example("Staff get 28 days a year. [9]no")
 def test_however_the_text_is_cut_the_stream_only_grows_into_the_checked_answer(text):
     answer = checker.answer(text)
     views = [checker.shown(text[:end], False) for end in range(len(text) + 1)] + [answer.answer]

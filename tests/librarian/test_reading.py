@@ -50,6 +50,7 @@ WESTERN = "# Café\n\nThe naïve “menu” costs 5 €.\nSecond line.\n"
         *(WESTERN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
         *(WESTERN.replace("\n", end) for end in ("\r\n", "\r", "  \n")),
         unicodedata.normalize("NFD", WESTERN),
+        WESTERN.replace("The", "\x1b[32mThe\x1b[0m\0"),
         WESTERN.replace("5 €", "5\xa0€") + "\x1a",
     ],
 )

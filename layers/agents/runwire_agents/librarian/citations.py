@@ -16,15 +16,18 @@ SNIPPET_CHARACTERS = 300
 _CODE = r"```.*?```|`[^`\n]+`"
 _LABEL = r"(?:sources?|passages?|doc(?:ument)?s?|chunks?(?:_id)?|ref(?:erence)?s?|cit(?:e|ation)s?|来源|文档)"
 # [2], [1, 3], [1-3], [^2], 【2】, [Passage 2], and inventions like [source: notes.md], [2](url) or [guide.pdf, p. 3].
-_NUMBERS = rf"[\s^#]*(?:{_LABEL}[\s:：#_-]*)?\d+(?:\s*(?:[-–,;，、]|and)\s*(?:{_LABEL}\s*)?\d+)*\s*"
-_NAMED = rf"(?:\s*{_LABEL}\s*[:：#_=-]|[^\[\]【】\n]*\.(?:md|txt|html?|pdf)\b|[0-9a-f]{{12}}|\d+†)[^\]】\n]*"
-_MARKER = rf"[\[【](?:(?P<numbers>{_NUMBERS})|{_NAMED})[\]】](?:\([^()\s]*\))?"
-_PIECE = re.compile(rf"(?P<code>{_CODE})|(?P<space>[ \t]?)(?:{_MARKER}|{ABSTAIN})", re.DOTALL | re.IGNORECASE)
-# Closed code, or the start of an ending that more text could still turn into code, a marker or the word for abstaining.
+_NUMBERS = rf"[ ^#]*(?:{_LABEL}[ :：#_-]*)?\d+(?: *(?:[-–,;，、]|and) *(?:{_LABEL} *)?\d+)* *"
+_INSIDE = r"[^\[\]【】`\n]*"
+_NAMED = rf"(?: *{_LABEL} *[:：#_=-]|{_INSIDE}\.(?:md|txt|html?|pdf)\b|[0-9a-f]{{12}}|\d+†){_INSIDE}"
+_LINK = r"\([^()\[\]【】`\s]*"
+_MARKER = rf"[\[【](?:(?P<numbers>{_NUMBERS})|{_NAMED})[\]】](?:{_LINK}\))?"
+_PIECE = re.compile(rf"(?P<code>{_CODE})|(?P<space>[ \t]?){_MARKER}", re.DOTALL | re.IGNORECASE)
+# Closed code, or the start of an ending that more text could still turn into code or a marker.
 _UNSETTLED = re.compile(
-    rf"(?s:```.*?```)|(?P<fence>```)|`[^`\n]+`|(?P<tail>(?:`+[^`\n]*|[\[【][^\]】\n]*(?:[\]】](?:\([^()\s]*)?)?"
-    rf"|(?i:{'|'.join(ABSTAIN[:length] for length in range(1, len(ABSTAIN)))}))\Z)"
+    rf"(?s:```.*?```)|(?P<fence>```)|`[^`\n]+`|(?P<tail>(?:`+[^`\n]*|[\[【]{_INSIDE}(?:[\]】](?:{_LINK})?)?)\Z)"
 )
+_ABSTAINING = re.compile(rf"[{ABSTAIN}]+\Z")
+_STOPS = (".", "!", "?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 
 
@@ -50,32 +53,25 @@ class Checker:
         """
         if ended:
             return self.answer(text).answer
-        text = _settled(text)
-        return self._read(text).text.strip() if self._has_evidence(text, ended=False) else ""
+        reading = self._read(_settled(text))
+        whole_sentences = _SENTENCE_END.split(reading.text)[:-1]
+        return reading.text.strip() if reading.claims or any(self._supported(whole_sentences)) else ""
 
     def answer(self, text: str) -> Answer:
-        if not self._has_evidence(text, ended=True):
-            return Answer(answer=self._no_evidence, confidence=0, citations=[], insufficient_context=True)
-        reading = self._read(text)
+        reading = self._read(text.partition(ABSTAIN)[0])
         shown = reading.text.strip()
-        sentences = _sentences(shown)
         if not reading.claims:  # small models forget to cite, and then their own words show what they drew on
-            for sentence, position in self._supported(sentences):
+            for sentence, position in self._supported(_sentences(shown)):
                 reading.claims.setdefault(position, sentence)
             shown += " " + "".join(f"[{number + 1}]" for number in range(len(reading.claims)))
+        if not reading.claims:
+            return Answer(answer=self._no_evidence, confidence=0, citations=[], insufficient_context=True)
         citations = [self._citation(n, *claim) for n, claim in enumerate(reading.claims.items(), start=1)]
         said = terms(_PIECE.sub(lambda piece: piece["code"] or "", shown))
         backed = said & set().union(*(self._terms[position] for position in reading.claims))
         # The geometric mean of how well the best source fits the question, and how much of the answer the sources hold.
         confidence = (max(c.relevance_score for c in citations) * len(backed) / max(len(said), 1)) ** 0.5
         return Answer(answer=shown, confidence=round(confidence, 2), citations=citations, insufficient_context=False)
-
-    def _has_evidence(self, text: str, *, ended: bool) -> bool:
-        """Whether a real citation or a supported sentence comes before any abstention."""
-        before, abstained, _ = text.partition(ABSTAIN)
-        reading = self._read(before)
-        sentences = _SENTENCE_END.split(reading.text)
-        return bool(reading.claims) or any(self._supported(sentences if ended and not abstained else sentences[:-1]))
 
     def _read(self, text: str) -> _Reading:
         """Drop every marker that names no passage, and number the rest from 1. Code stays as it is."""
@@ -91,6 +87,8 @@ class Checker:
                     reading.claims.setdefault(position, claim)
                 order = list(reading.claims)
                 reading.text += piece["space"] + "".join(f"[{order.index(position) + 1}]" for position in positions)
+            elif (after := text[end : end + 1]).isalnum() or (reading.text.endswith(_STOPS) and not after.isspace()):
+                reading.text += piece["space"]  # it still parts two words or sentences
         reading.text = _joined(reading.text, text[end:])
         return reading
 
@@ -131,6 +129,8 @@ def _joined(shown: str, plain: str) -> str:
 
 
 def _settled(text: str) -> str:
+    """As much of an unfinished text as will read the same whatever follows."""
+    text = _ABSTAINING.sub("", text.partition(ABSTAIN)[0])
     for match in _UNSETTLED.finditer(text):
         if match.lastgroup:
             return text[: match.start()]

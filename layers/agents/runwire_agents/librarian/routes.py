@@ -34,7 +34,7 @@ class RagAnswer(BaseModel):
 
 
 def _answer(outcome: Outcome) -> RagAnswer:
-    hidden = {} if outcome.metadata.get("include_sources", True) else {"citations": []}
+    hidden: dict[str, Any] = {} if outcome.metadata.get("include_sources", True) else {"citations": []}
     return RagAnswer(
         session_id=outcome.session_id,
         tokens_used=outcome.tokens_used,

@@ -51,6 +51,7 @@ def _encoding(_context: click.Context, _option: click.Parameter, name: str | Non
 @click.pass_obj
 def docs(
     workspace: Workspace,
+    /,
     paths: tuple[Path, ...],
     collection: str,
     groups: tuple[str, ...],

@@ -15,7 +15,7 @@ _MARKS = (
 )
 # Browsers read these names as the wider encodings that pages so labelled really use.
 _WIDER = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
 _LINE_END = re.compile("\r+\n|[\r\x0b\x0c\x85\u2028\u2029]")
 
 
@@ -26,9 +26,10 @@ class Unreadable(Exception):
 def decode(data: bytes, fallback: str | None, declared: str | None = None) -> str:
     """By the byte order mark, else as UTF-8, else as the file declares, else as `fallback`, else where it is plain."""
     marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if not marked and b"\0" in data.rstrip(b"\0") and not (fallback or "").startswith(("utf-16", "utf-32")):
+    binary = b"\0" in data and len(re.findall(rb"[\x00-\x08]", data.rstrip(b"\0"))) * 25 > len(data)
+    if not marked and binary and not (fallback or "").startswith(("utf-16", "utf-32")):
         raise Unreadable("it is binary, or UTF-16 without a byte order mark (then pass --encoding utf-16-le)")
-    candidates = [marked] if marked else [None if b"\0" in data.rstrip(b"\0") else "utf-8", _known(declared), fallback]
+    candidates = [marked] if marked else [None if binary else "utf-8", _known(declared), fallback]
     for encoding in filter(None, candidates):
         try:
             return tidy(data.decode(encoding))
