@@ -51,7 +51,7 @@ def same_name(label: str, name: str) -> bool:
 
 
 def exercise_checks(label: list[Any], found: Exercise | None) -> Checks:
-    name, *wanted = [*label, None, None][:5]
+    name, wanted = label[0], [*label, None, None][1:5]
     fields = ("sets", "reps, time or distance", "load", "rest")
     if found is None:
         return [(it, False) for it in ("exercise", *fields)]
@@ -152,7 +152,7 @@ def serving(model: str, config: Path) -> Iterator[str]:
 
 
 async def read(cases: list[Case], model: str, settings: CoachSettings, readings: dict[str, Any]) -> None:
-    options = reader.options(settings) | {"model": infer_model(model)}
+    options: dict[str, Any] = reader.options(settings) | {"model": infer_model(model)}
     options["model_settings"] |= {} if model.startswith("anthropic:") else {"temperature": 0.1}
     for case in cases:
         try:

@@ -1,11 +1,13 @@
 """The coach as `runwire dev` ships it, with the example services that it starts."""
 
+import json
+
 import pytest
 
 from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire.errors import ConfigError
-from runwire.testing import LocalStack, ScriptedModel
+from runwire.testing import LocalStack, Reply, ScriptedModel
 from tests.coach.chat import Chat, started_by
 from tests.coach.readings import SPLIT_MESSAGE, workout
 from tests.support import eventually, shipped_config
@@ -14,15 +16,21 @@ from tests.support import eventually, shipped_config
 def test_thresholds_are_settings_and_an_expired_preview_stores_nothing(tmp_path):
     settings = {"approval_seconds": 3, "thresholds": {"ask_below": 0.5, "save_workouts_at": 0.9}}
     config = shipped_config(tmp_path, "coach", stage={"agents": {"coach": {"settings": settings}}})
-    with ScriptedModel() as model, LocalStack(config, model=model, models=["openai:scripted"]) as stack:
+    with (
+        ScriptedModel() as model,
+        LocalStack(config, model=model, models=["openai:scripted", "anthropic:scripted"]) as stack,
+    ):
         chat = Chat(stack, "ada", started_by(stack), model)
         assert chat.send("squat 3x5", workout({"Sure": {"squat": "3x5"}}))["status"] == "completed"
+        model.script(Reply(status=401))  # The fallback has no native structured output.
         chat.post("squat 3x5", workout({"Unsure": {"squat": "3x5"}}, confidence=0.5))
         eventually(lambda: chat.get("history")["messages"][-1]["content"].startswith("The preview expired"))
         expired = chat.workflows()[-1]
         assert (expired["status"], expired["error"]) == ("rejected", "expired")
         assert chat.act(expired | {"conversation_id": chat.conversation}, "approve").status_code == 410
-        assert [it["title"] for it in chat.stored("practiceTemplates")] == ["Sure"]
+        assert [it["title"] for it in json.loads(stack.run("tool", "practiceTemplates", "--user=ada").stdout)] == [
+            "Sure"
+        ]
 
 
 def test_a_deployed_stage_must_name_its_services(tmp_path):

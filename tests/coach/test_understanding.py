@@ -118,6 +118,11 @@ def test_a_day_that_the_model_dropped_is_restored_and_must_be_approved():
     assert found.confidence < 0.9
 
 
+def test_a_load_or_rest_that_the_model_made_up_is_dropped():
+    (found,) = understood(workout({"A": {"squat": "3x8 at 8 kg rest 3s"}}), "squat 3x8").templates[0].exercises
+    assert (found.load, found.rest_seconds) == (None, None)
+
+
 @pytest.mark.parametrize(
     "message",
     [
@@ -181,6 +186,8 @@ def test_kitchen_amounts(amount, expected):
     [
         (meal([food("2", "eggs"), food("1", "toast")]), "2 eggs"),
         (meal([food("2", "eggs")]), "2 eggs and a banana"),
+        (meal([food("2", "eggs")]), "lunch on March 3: a burrito and 2 eggs"),
+        (meal([food("2", "eggs")]), "I had a muffin with 2 eggs"),
         (meal([food("150 g", "rice")]), "some rice"),
         (meal([food("2", "eggs") | {"calories": 2000}]), "2 eggs"),
         (meal([food("2", "oeufs")], when="yesterday"), "2 oeufs hier"),

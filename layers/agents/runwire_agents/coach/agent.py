@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -27,6 +26,9 @@ from runwire_agents.coach.settings import CoachSettings
 from runwire_agents.coach.understanding import Said, Unclear, understand
 
 _OPEN_QUESTION = "v1/open-question"
+
+# `runwire tool` finds the generated tools through this name.
+advisor = questions.advisor
 
 
 class OpenQuestion(BaseModel):
@@ -141,8 +143,7 @@ class Turn:
 
     async def _localised(self, said: Said) -> Said:
         zone = self.request.timezone or await self.run.step("timezone", self._time_zone, repeatable=True)
-        now: datetime = said.now.astimezone(ZoneInfo(zone))
-        return replace(said, now=now)
+        return replace(said, now=said.now.astimezone(ZoneInfo(zone)))
 
     async def _time_zone(self) -> str:
         caller, zone = self.run.caller, self.run.caller.claims.get("zoneinfo")

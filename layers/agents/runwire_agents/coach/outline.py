@@ -14,6 +14,7 @@ _LEADING = re.compile(r"^(?:\W|(?:of|at|for|with|do|some)\b)+")
 _TRAILING = re.compile(r"(?:\W|\b(?:of|at|for|with|x|reps?|between|sets))+$")
 _NOTATION = re.compile(r"[\d@]|\b(?:body ?weight|bw|rest)\b")
 _EFFORTS = {"reps", "duration_seconds", "distance_meters"}
+_EXTRAS = {"load", "rest_seconds"}
 LONGEST_NAME = 4
 
 _SHOW = r"(?:please )?(?:what are|what're|show(?: me)?|list)(?: all)?(?: of)? my(?: saved)?"
@@ -33,7 +34,7 @@ def plain_question(message: str) -> QuestionReading | None:
 
 
 def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
-    """The reading, unless the message plainly lists something that it lacks. Then the list."""
+    """The reading, unless the message is a plain list and says otherwise. Then the list."""
     listed = _outline(message)
     if not listed:
         return reading
@@ -41,12 +42,16 @@ def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
     has_names = all(named & set(notation.words(it.name)) for day in listed for it in day.exercises)
     # Elsewhere a heading may be a part of one workout, such as its warm-up.
     by_day = len(listed) > 1 and bool(re.search(r"program|split|day 2", notation.plain(message)))
-    if has_names and not _tally(listed, by_day) - _tally(reading.templates, by_day):
+    ours, theirs = _tally(listed, by_day), _tally(reading.templates, by_day)
+    # A model that added exercises was asked to design. One that added only a load or a rest made it up.
+    same_count = sum(len(it.exercises) for it in listed) == sum(len(it.exercises) for it in reading.templates)
+    made_up = same_count and _EXTRAS & ({it[1] for it in theirs} - {it[1] for it in ours})
+    if has_names and not made_up and not ours - theirs:
         return reading
     if len(listed) == len(reading.templates):
         listed = [
-            theirs.model_copy(update={"exercises": ours.exercises})
-            for ours, theirs in zip(listed, reading.templates, strict=True)
+            read.model_copy(update={"exercises": day.exercises})
+            for day, read in zip(listed, reading.templates, strict=True)
         ]
     return reading.model_copy(update={"templates": listed})
 

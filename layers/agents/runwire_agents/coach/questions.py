@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_ai import Agent, RunContext
 from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
+from pydantic_ai.toolsets import CombinedToolset, ToolsetTool, WrapperToolset
 
 from runwire import Caller, Run
 from runwire_agents.coach import dates
@@ -46,6 +46,11 @@ class Recorded(WrapperToolset[Caller]):
         return result
 
 
+@advisor.toolset(per_run_step=False)
+def generated_tools(ctx: RunContext[Caller]) -> Recorded:
+    return Recorded(CombinedToolset([service.toolset() for service in ctx.deps.settings.services.values()]))
+
+
 async def answer(run: Run, settings: CoachSettings, question: QuestionReading, said: Said) -> CoachReply:
     if question.about == "other":
         text = await run.agent(
@@ -55,7 +60,6 @@ async def answer(run: Run, settings: CoachSettings, question: QuestionReading, s
             history=True,
             deps=run.caller,
             instructions=f"{settings.prompts.answer.strip()}\nToday is {said.now:%A %Y-%m-%d}.",
-            toolsets=[Recorded(service.toolset()) for service in settings.services.values()],
             model_settings={"max_tokens": settings.answer_tokens},
         )
         return CoachReply(response=text, outcome="answered")

@@ -215,10 +215,15 @@ def _food(given: FoodWords) -> Food:
 
 
 def _covers(foods: list[Food], said: Said) -> bool:
-    """Whether each part of the message that begins with an amount has its food."""
+    """Whether each amount in the message belongs to one of these foods, to their nutrition, or to a date."""
     known = {word for it in foods for word in notation.words(it.name)}
-    parts = [part for clause in notation.clauses(said.message) for part in clause.split(" with ")]
-    return all(known & set(notation.words(it)) for it in parts if re.match(rf"{notation.AMOUNT} ", it))
+    known |= set(notation.words("ago am pm meal kcal calories protein carbs fat"))
+    for clause in notation.clauses(said.message):
+        for after in re.split(rf"(?<![\w:-]){notation.AMOUNT} (?=[^\W\d])", clause)[1:]:
+            named = notation.words(re.split(r"\b(?:with|for|as|at|on)\b", after)[0])
+            if named and not known & set(named) and not dates.names_a_time(" ".join(["1", *named[:2]])):
+                return False
+    return True
 
 
 def _stated(food: Food, said: Said) -> bool:

@@ -1,5 +1,10 @@
 """Foods, and meals made of them."""
 
+# Given a description, Strawberry's field decorators are typed as Any.
+# mypy: disable-error-code="untyped-decorator"
+# The schema names arguments `id` and `input`.
+# ruff: noqa: A002
+
 from datetime import date, datetime
 from enum import Enum
 
@@ -92,12 +97,12 @@ class Query:
 @strawberry.type
 class Mutation:
     @strawberry.mutation(description="Create a food. Its nutrition is for one serving.")
-    def create_food_item(self, info: Info, input: FoodItemCreateInput) -> FoodItem:  # noqa: A002
+    def create_food_item(self, info: Info, input: FoodItemCreateInput) -> FoodItem:
         info.context.require_user(input.user_id)
         return info.context.put(FoodItem, input, user_id=info.context.user_id)
 
     @strawberry.mutation(description="Log a meal of existing foods.")
-    def create_meal(self, info: Info, input: MealCreateInput) -> Meal:  # noqa: A002
+    def create_meal(self, info: Info, input: MealCreateInput) -> Meal:
         info.context.require_user(input.user_id)
         foods = []
         for food in input.meal_foods_data or ():
@@ -107,11 +112,11 @@ class Mutation:
         return info.context.put(Meal, input, meal_foods=foods)
 
     @strawberry.mutation(description="Delete a logged meal.")
-    def delete_meal(self, info: Info, id: ID) -> bool:  # noqa: A002
+    def delete_meal(self, info: Info, id: ID) -> bool:
         return info.context.delete(Meal, id)
 
     @strawberry.mutation(description="Delete one of the user's foods that no meal uses.")
-    def delete_food_item(self, info: Info, id: ID) -> bool:  # noqa: A002
+    def delete_food_item(self, info: Info, id: ID) -> bool:
         if any(food.food_item_id == id for meal in info.context.all(Meal) for food in meal.meal_foods):
             raise GraphQLError("A meal uses this food")
         return info.context.delete(FoodItem, id)

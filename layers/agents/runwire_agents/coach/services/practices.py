@@ -1,5 +1,10 @@
 """Workout templates, and programs that put them in order."""
 
+# Given a description, Strawberry's field decorators are typed as Any.
+# mypy: disable-error-code="untyped-decorator"
+# The schema names arguments `id` and `input`.
+# ruff: noqa: A002
+
 import strawberry
 from graphql import GraphQLError
 from strawberry import ID
@@ -123,7 +128,7 @@ class Query:
         return info.context.all(PracticeTemplate)
 
     @strawberry.field(description="One workout template.")
-    def practice_template(self, info: Info, id: ID) -> PracticeTemplate | None:  # noqa: A002
+    def practice_template(self, info: Info, id: ID) -> PracticeTemplate | None:
         return info.context.get(PracticeTemplate, id)
 
     @strawberry.field(description="The user's programs.")
@@ -131,14 +136,14 @@ class Query:
         return info.context.all(Program)
 
     @strawberry.field(description="One program.")
-    def program(self, info: Info, id: ID) -> Program | None:  # noqa: A002
+    def program(self, info: Info, id: ID) -> Program | None:
         return info.context.get(Program, id)
 
 
 @strawberry.type
 class Mutation:
     @strawberry.mutation(description="Create a workout template.")
-    def create_practice_template(self, info: Info, input: PracticeTemplateCreateInput) -> PracticeTemplate:  # noqa: A002
+    def create_practice_template(self, info: Info, input: PracticeTemplateCreateInput) -> PracticeTemplate:
         for prescription in input.prescriptions or ():
             require_choice("block", prescription.block, BLOCKS)
             for movement in prescription.movements or ():
@@ -149,21 +154,21 @@ class Mutation:
         return info.context.put(PracticeTemplate, input)
 
     @strawberry.mutation(description="Create a program of existing templates.")
-    def create_program(self, info: Info, input: ProgramCreateInput) -> Program:  # noqa: A002
+    def create_program(self, info: Info, input: ProgramCreateInput) -> Program:
         for link in input.practice_links or ():
             if link.practice_template_id and not info.context.get(PracticeTemplate, link.practice_template_id):
                 raise GraphQLError(f"There is no template {link.practice_template_id}")
         return info.context.put(Program, input)
 
     @strawberry.mutation(description="Delete a workout template that no program uses.")
-    def delete_practice_template(self, info: Info, id: ID) -> bool:  # noqa: A002
+    def delete_practice_template(self, info: Info, id: ID) -> bool:
         for program in info.context.all(Program):
             if any(link.practice_template_id == id for link in program.practice_links or ()):
                 raise GraphQLError(f"The program {program.name!r} uses this template")
         return info.context.delete(PracticeTemplate, id)
 
     @strawberry.mutation(description="Delete a program. Its templates stay.")
-    def delete_program(self, info: Info, id: ID) -> bool:  # noqa: A002
+    def delete_program(self, info: Info, id: ID) -> bool:
         return info.context.delete(Program, id)
 
 

@@ -4,7 +4,6 @@ import json
 import sqlite3
 import uuid
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +16,7 @@ PUBLIC = ""
 """The owner of records that everyone may read. No token has an empty subject."""
 
 Record = TypeVar("Record")
+_adapters: dict[type, TypeAdapter[Any]] = {}
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -72,6 +72,7 @@ def require_choice(field: str, value: str | None, choices: tuple[str, ...]) -> N
         raise GraphQLError(f"{field} must be one of {', '.join(choices)}")
 
 
-@cache
 def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    return _adapters[kind]

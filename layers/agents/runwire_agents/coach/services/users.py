@@ -1,5 +1,8 @@
 """Profiles. The coach only reads them."""
 
+# Given a description, Strawberry's field decorators are typed as Any.
+# mypy: disable-error-code="untyped-decorator"
+
 from zoneinfo import available_timezones
 
 import strawberry
