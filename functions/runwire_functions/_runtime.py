@@ -32,7 +32,7 @@ def lambda_handler(serve: Serve) -> Callable[..., Any]:
     """Lambda calls the result with an event and a context. Tests add a backend of their own."""
 
     def handler(event: Event, context: LambdaContext, backend: Backend | None = None) -> Any:
-        run = event.get("requestPayload", event.get("state", event)).get("run", {})
+        run = (event.get("requestPayload") or event.get("state") or event).get("run", {})
         logger.append_keys(
             function_name=context.function_name,
             request_id=request_id(event, context),

@@ -46,12 +46,12 @@ class Driver:
         ref = execution.holder.ref
         identity = Identity(ref.user, tuple(accepted.groups), accepted.claims)
         caller = Caller(execution.backend, ref, identity, execution.report)
-        self._make_run = lambda: Run(execution, self._pauses, self._memory, caller, turns, providers)
+        self._make_run: Callable[[], Run] = lambda: Run(execution, self._pauses, self._memory, caller, turns, providers)
 
     async def drive(self, load: Callable[[], Program]) -> Outcome | Suspension:
         execution, holder = self._execution, self._execution.holder
         loop = asyncio.get_running_loop()
-        holder.on_change = lambda: loop.call_soon_threadsafe(execution.notice) and None
+        holder.on_change = lambda: loop.call_soon_threadsafe(execution.notice)
         execution.notice()
         code = asyncio.ensure_future(self._outcome_of(load))
         await execution.scheduler.watch(code, lambda: execution.stopping, lambda: execution.replaying)

@@ -233,10 +233,9 @@ class Run:
             with self._execution.scheduler.busy():
                 return await awaitable
 
-        results = await asyncio.gather(*map(follow, range(len(awaitables)), awaitables), return_exceptions=True)
-        if error := next((result for result in results if isinstance(result, BaseException)), None):
-            raise error
-        return results
+        branches = [asyncio.ensure_future(follow(index, awaitable)) for index, awaitable in enumerate(awaitables)]
+        await asyncio.gather(*branches, return_exceptions=True)
+        return [task.result() for task in branches]
 
     async def say(self, text: str) -> None:
         """Send text that no model wrote, and add it to the session's messages."""

@@ -1,6 +1,7 @@
 """One invocation of the worker: claim a run, take it as far as it goes, and then the next in its session."""
 
 import asyncio
+import contextlib
 import os
 import warnings
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pydantic_ai.exceptions import UnsupportedSettingWarning
 
 from runwire.backend import Backend
+from runwire.engine.agent_step import models_for
 from runwire.engine.driver import Driver, Suspension
 from runwire.engine.execution import Execution
 from runwire.engine.program import Program, load_program
@@ -83,34 +85,36 @@ class Worker:
         """Returns the machine's next state, and the run whose turn has come."""
         backend, done = self._backend, {"next": "done"}
         logger.append_keys(run_id=ref.run_id, session_id=ref.session_id)
+        self._warm_up(ref.agent)
         # Neither changes once the run may claim, so both are read while the claim is on its way.
         accepted = self._store_threads.submit(backend.table.get, ref.message(0))
         turns = self._store_threads.submit(self._earlier_turns, ref)
         try:
             control = self._claim(invocation, ref, state)
         except lease.NotClaimed as refusal:
-            wait([accepted, turns])
+            accepted.exception(), turns.exception()  # Threads freeze when the handler returns.
             return self._after_refusal(refusal.control, state) if state else done, None
         if state is None:
             retire_execution(backend, control)
         try:
             with Holder(backend, control) as holder:
                 while not control.ended:
-                    self._export_secrets()
                     execution = Execution(holder, self._store_threads, invocation.has_time)
                     given = messages.read_input(backend, accepted.result() or {})
                     result = self._pass(Driver(execution, given, turns.result(), self._providers), holder)
                     if isinstance(result, Ended):
-                        return done, self._settle(invocation, holder, result)
+                        self._settle(invocation, holder)
+                        return done, result.next_run
                     if suspended := self._suspend(holder, result, state):
                         return suspended
-                return done, self._settle(invocation, holder, None)
+                self._settle(invocation, holder)
+                return done, None
         except LeaseLost:
             logger.warning("Another worker has this run now")
             return done, None
 
     def _claim(self, invocation: _Invocation, ref: RunRef, state: machine.State | None) -> Control:
-        backend, generation = self._backend, state and state["generation"]
+        backend, generation = self._backend, state["generation"] if state else None
         try:
             return lease.claim(backend, ref, invocation.request_id, generation)
         except lease.NotClaimed as refusal:
@@ -163,7 +167,7 @@ class Worker:
         machine.start_execution(self._backend, next_state)
         return {"next": "done"}, following
 
-    def _settle(self, invocation: _Invocation, holder: Holder, ended: Ended | None) -> RunRef | None:
+    def _settle(self, invocation: _Invocation, holder: Holder) -> None:
         close = holder.detach()
 
         def settle() -> None:
@@ -173,11 +177,10 @@ class Worker:
                 return
             finally:
                 close()
-            if ended is None or ended.session.deleted:
-                erase_session(self._backend, SessionState.read(self._backend, holder.ref.user, holder.ref.session_id))
+            # A session that was deleted while we held its run has been waiting for this.
+            erase_session(self._backend, SessionState.read(self._backend, holder.ref.user, holder.ref.session_id))
 
         invocation.settling.append(self._store_threads.submit(settle))
-        return ended.next_run if ended else None
 
     def _earlier_turns(self, ref: RunRef) -> list[messages.Outcome]:
         agent = self._backend.manifest.agents.get(ref.agent)
@@ -193,6 +196,14 @@ class Worker:
         if name not in self._programs:
             self._programs[name] = load_program(name, self._backend.agent(name).config.entry)
         return self._programs[name]
+
+    def _warm_up(self, agent: str) -> None:
+        """Imports can starve the thread that renews a lease, so they come before the claim."""
+        self._export_secrets()
+        with contextlib.suppress(Exception):  # It comes up again under the lease, where it ends the run.
+            self._program(agent)
+            first = models_for(self._backend.manifest.stage, self._backend.agent(agent).config, None)[0]
+            self._providers.model(str(first))
 
     def _export_secrets(self) -> None:
         """The SDKs, and an agent that was written for them, read their keys from the environment."""

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -86,7 +86,7 @@ class ModelChain(Model):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        causes = []
+        causes: list[str] = []
         for index in range(self._first, len(self._candidates)):
             candidate = self._candidates[index]
             answer = await self._ask(
@@ -182,6 +182,8 @@ class ModelChain(Model):
         attempt = None
         try:
             model = self._resolve(candidate)
+            if parameters.output_mode == "native" and not model.profile.get("supports_json_schema_output"):
+                parameters = replace(parameters, output_mode="prompted")  # Both are read from the text.
             attempt = Attempt(messages, self._with_defaults(model, settings), parameters)
             if self._streaming:
                 return await attempt.streamed(model, self._limits.model_timeout, speech)

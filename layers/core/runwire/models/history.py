@@ -57,12 +57,12 @@ def tidy(response: ModelResponse, earlier: Sequence[ModelMessage], salt: str) ->
             taken.add(call_id)
             part = replace(part, tool_call_id=call_id, args=_mended_arguments(part.args))
         elif isinstance(content := getattr(part, "content", None), str):
-            part = replace(part, content=jsontext.clean(content))  # type: ignore[arg-type,call-arg]
+            part = replace(part, content=jsontext.clean(content))  # type: ignore[arg-type]
         parts.append(part)
     return replace(response, parts=parts)
 
 
-def _mended_arguments(arguments: str | dict[str, Any] | None) -> Any:
+def _mended_arguments(arguments: Any) -> Any:
     """Arguments go back to the provider with every later request, so they must be strict JSON."""
     if not isinstance(arguments, str):
         return jsontext.mended(arguments)
@@ -76,7 +76,7 @@ def _mended_arguments(arguments: str | dict[str, Any] | None) -> Any:
 
 def whole_turn(messages: Sequence[ModelMessage], results: Mapping[str, Any], closing: str) -> list[ModelMessage]:
     """A turn in which every call has its result, no message is empty, and the assistant has the last word."""
-    answered = {part.tool_call_id for m in messages for part in m.parts if _answers_a_call(part)}  # type: ignore[union-attr]
+    answered = {part.tool_call_id for m in messages for part in m.parts if _answers_a_call(part)}
     turn: list[ModelMessage] = []
     for message in messages:
         if isinstance(message, ModelRequest):

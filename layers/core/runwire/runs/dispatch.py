@@ -63,7 +63,7 @@ def revive(backend: Backend, control: Control) -> None:
 def restart(backend: Backend, control: Control) -> bool:
     """Take the lease from its lost holder and count one restart. Of those who saw the same stall, one succeeds."""
     patience = backend.timing.dispatch * 2 ** (control.restarts + 1)
-    changes = {"holder": None, "sleep_until": None, "restarts": control.restarts + 1}
+    changes: dict[str, Any] = {"holder": None, "sleep_until": None, "restarts": control.restarts + 1}
     changes |= due_at(control.ref.run_id, backend.now() + patience)
     if backend.table.try_write(Update(control.ref.control, changes, when=still_stalled(control))) is None:
         return False

@@ -15,7 +15,6 @@ from runwire.telemetry import logger, measure
 
 @dataclass(frozen=True)
 class Ended:
-    session: SessionState
     next_run: RunRef | None
 
 
@@ -45,7 +44,7 @@ def end_run(holder: Holder, outcome: Outcome) -> Ended | None:
         if not stored:
             return None
         _report(holder, outcome, not_undone)
-        return Ended(session, next_run)
+        return Ended(next_run)
     raise AssertionError
 
 

@@ -31,7 +31,7 @@ class Holder:
         self.usage = control.usage
         self.error: Exception | None = None
         """Why this holder can write no more."""
-        self.on_change: Callable[[], None] = lambda: None
+        self.on_change: Callable[[], object] = lambda: None
         """Called, from another thread, on a cancel, a wake-up or an error."""
         self._keeper = Keeper(backend, control, self._observe, self._fail)
         self._fanout: Fanout | None = None

@@ -68,7 +68,7 @@ class Table:
         return decode_item(found["Item"]) if "Item" in found else None
 
     def get_many(self, keys: Iterable[Key]) -> dict[Key, Item]:
-        found = {}
+        found: dict[Key, Item] = {}
         for chunk in _chunks(dict.fromkeys(keys), 100):
             wanted: Any = {self._name: {"Keys": [encode_key(key) for key in chunk], "ConsistentRead": True}}
             for _ in self.attempts():

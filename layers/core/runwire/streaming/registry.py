@@ -49,7 +49,8 @@ def register(backend: Backend, identity: Identity, socket: OpenSocket, *, single
 
 def unregister(backend: Backend, connection: str, user: str | None = None) -> None:
     old = backend.table.write(Delete(keys.connection(connection)))
-    if user := user or (old and json.loads(old["identity"])["user"]):
+    user = json.loads(old["identity"])["user"] if old else user
+    if user:
         backend.table.try_write(Update(keys.sockets(user), {_PREFIX + connection: None}, when=EXISTS))
 
 
@@ -63,6 +64,11 @@ def find(backend: Backend, connection: str) -> tuple[Identity, OpenSocket] | Non
 
 def open_sockets(backend: Backend, user: str) -> list[OpenSocket]:
     return [socket for socket in _all(backend.table.get(keys.sockets(user))) if _alive(backend, socket)]
+
+
+def connection_ids(backend: Backend, user: str) -> list[str]:
+    """Also those that are long closed."""
+    return [socket.connection for socket in _all(backend.table.get(keys.sockets(user)))]
 
 
 def followers(backend: Backend, item: Item | None, agent: str) -> list[Subscriber]:

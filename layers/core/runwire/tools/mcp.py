@@ -7,6 +7,9 @@ from pydantic_ai.toolsets import AbstractToolset
 
 from runwire.config.schema import AgentConfig, McpServer
 
+# A server of the `command` kind starts cold with every pass of a run.
+_START_SECONDS = 60
+
 
 def mcp_toolsets(config: AgentConfig, secret: Callable[[str], str]) -> list[AbstractToolset[Any]]:
     return [_toolset(name, server, secret) for name, server in config.mcp.items()]
@@ -17,12 +20,13 @@ def _toolset(name: str, server: McpServer, secret: Callable[[str], str]) -> Abst
     from pydantic_ai.mcp import MCPToolset
 
     # "failed" tells the model of an error without asking it to try again, which a side effect may not bear.
+    options: dict[str, Any] = {"id": name, "tool_error_behavior": "failed", "init_timeout": _START_SECONDS}
     toolset: AbstractToolset[Any]
     if server.command:
         transport = StdioTransport(server.command[0], server.command[1:], keep_alive=False)
-        toolset = MCPToolset(transport, id=name, tool_error_behavior="failed")
+        toolset = MCPToolset(transport, **options)
     else:
         headers = {"Authorization": f"Bearer {secret(server.secret)}"} if server.secret else None
-        toolset = MCPToolset(str(server.url), id=name, headers=headers, tool_error_behavior="failed")
+        toolset = MCPToolset(str(server.url), headers=headers, **options)
     allowed = server.tools
     return toolset if allowed is None else toolset.filtered(lambda ctx, tool: tool.name in allowed)

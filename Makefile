@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: dev install test check bench chaos pins
+
+dev: install
+	@$(BIN)/runwire dev $(ARGS)
+
+install: .venv/installed
+
+# pip fetches only uv, which installs the rest many times faster.
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Runwire needs Python 3.11 or later: make PYTHON=python3.13")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check "$$(grep '^uv==' requirements.txt)"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation -e .
+	@touch $@
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+check: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+pins:
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra local --extra infra --group dev --universal --python-version 3.11 \
+		--no-annotate --no-header --no-emit-package runwire -o requirements.txt $(ARGS)
+
+include sam/sam.mk
