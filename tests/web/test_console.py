@@ -156,6 +156,21 @@ def test_a_question_and_then_a_managers_approval(console, user):
     expect(page.get_by_text("Approved by maria")).to_be_visible()
 
 
+def test_the_owner_can_step_into_the_approvers_shoes_and_back(console, user):
+    page = console("release")
+    say(page, user)
+    page.get_by_label("Answer").fill("beta")
+    press(page, "Answer")
+    press(page, "Decide as one of managers")
+    card = page.get_by_role("dialog").locator(".pause", has_text=user)
+    press(card, "Reject")
+    expect(card).to_have_count(0)
+    press(page, "Close")
+    expect(page.locator("#user")).to_contain_text(user)
+    expect(page.get_by_text("Rejected by managers-member")).to_be_visible()
+    expect(page.locator(".turn > footer .pill")).to_have_text("Failed")
+
+
 def test_events_and_sessions_on_a_phone(console, model):
     page = console()
     page.set_viewport_size({"width": 360, "height": 700})

@@ -11,7 +11,9 @@ const series = (index) => `series-${index % COLOURS}${index >= COLOURS ? " dashe
 const day = (date) => new Date(date).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 
 export function backtests(values) {
-  const runs = [...new Map(values.map((run) => [run.run_id, run])).values()].sort((a, b) => a.metrics.mae - b.metrics.mae);
+  const runs = [...new Map(values.map((run) => [run.run_id, run])).values()].sort(
+    (a, b) => a.metrics.mae - b.metrics.mae,
+  );
   const [best] = runs;
   const all = runs.flatMap((run) => run.folds.flatMap((fold) => [...fold.actuals, ...fold.forecasts]));
   const ticks = scale(Math.min(...all), Math.max(...all));
@@ -54,7 +56,11 @@ export function backtests(values) {
     h(
       "div",
       { class: "chart" },
-      h("div", { class: "axis", "aria-hidden": "true" }, ticks.map((tick) => h("span", {}, number(tick)))),
+      h(
+        "div",
+        { class: "axis", "aria-hidden": "true" },
+        ticks.map((tick) => h("span", {}, number(tick))),
+      ),
       best.folds.map(panel),
     ),
     table(["Model", "MAE", "sMAPE", "WAPE", "Bias"], rows),

@@ -5,12 +5,19 @@ import { field, properties } from "./form.js";
 
 export function composer({ name, inputSchema: schema, textField }, { send, stop }) {
   const hint = schema.properties?.[textField]?.description ?? `${label(textField)} for ${name}`;
-  const text = textField && h("textarea", { rows: 1, required: true, placeholder: hint, "aria-label": label(textField) });
+  const text =
+    textField && h("textarea", { rows: 1, required: true, placeholder: hint, "aria-label": label(textField) });
   const fields = h("div", { class: "fields" });
   const problem = h("p", { class: "problem", role: "alert" });
   const stopButton = button([icon("stop"), "Stop"], stop, { hidden: true, title: "Stop (Esc)" });
   const sendButton = h("button", { class: "primary", title: "Send (Enter)" }, icon("send"), "Send");
-  const node = h("form", { onsubmit: submit }, text, h("div", { class: "bar" }, fields, stopButton, sendButton), problem);
+  const node = h(
+    "form",
+    { onsubmit: submit },
+    text,
+    h("div", { class: "bar" }, fields, stopButton, sendButton),
+    problem,
+  );
   let readFields;
 
   function fill(input) {
@@ -24,7 +31,11 @@ export function composer({ name, inputSchema: schema, textField }, { send, stop 
     const zone = schema.properties.timezone && { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
     const { controls, read } = properties(schema, { ...zone, ...input }, { except: textField });
     const nodes = (needed) => controls.filter((control) => control.needed === needed).map((control) => control.node);
-    set(fields, nodes(true), nodes(false).length > 0 && disclosure("Options", h("div", { class: "fields" }, nodes(false))));
+    set(
+      fields,
+      nodes(true),
+      nodes(false).length > 0 && disclosure("Options", h("div", { class: "fields" }, nodes(false))),
+    );
     readFields = read;
   }
 

@@ -6,7 +6,12 @@ import { drawTurn, inputView } from "./turn.js";
 
 // A reader who has scrolled further than this from the end is left where they are.
 const NEAR_END_PX = 60;
-const ANNOUNCEMENTS = { paused: "The run is waiting for a decision.", completed: "The answer is complete.", failed: "The run failed.", cancelled: "The run was stopped." };
+const ANNOUNCEMENTS = {
+  paused: "The run is waiting for a decision.",
+  completed: "The answer is complete.",
+  failed: "The run failed.",
+  cancelled: "The run was stopped.",
+};
 
 /** Shows the session, and returns what closes it. `changed` is called when a run begins, pauses or ends. */
 export function openConversation({ client, agent, agents, sessionId, changed, ...shared }) {
@@ -55,14 +60,22 @@ export function openConversation({ client, agent, agents, sessionId, changed, ..
     const turn = (run) => ({
       key: run.runId,
       build: () => h("article", { class: "turn" }),
-      update: (node) => drawTurn(node, run, { ...context, agent: agents.find(({ name }) => name === run.agent) ?? agent }),
+      update: (node) =>
+        drawTurn(node, run, { ...context, agent: agents.find(({ name }) => name === run.agent) ?? agent }),
     });
     draw(thread, [
       empty && { key: "welcome", build: () => welcome(agent, box.run) },
       hasMore && { key: "more", build: () => button("Show earlier turns", () => session.loadMore()) },
       ...runs.map(turn),
-      outgoing && { key: "sending", build: () => h("article", { class: "turn sending" }, inputView(outgoing.input, agent)) },
-      error?.transient && { key: "error", from: [error], build: () => h("p", { class: "problem" }, error.message) },
+      outgoing && {
+        key: "sending",
+        build: () => h("article", { class: "turn sending" }, inputView(outgoing.input, agent)),
+      },
+      (error?.transient || error?.status === 401) && {
+        key: "error",
+        from: [error],
+        build: () => h("p", { class: "problem" }, error.message),
+      },
     ]);
     box.stoppable(busy || pauses.some(({ by }) => !by));
     if (atEnd && !empty) scroller.scrollTop = scroller.scrollHeight;
@@ -98,7 +111,10 @@ export function openConversation({ client, agent, agents, sessionId, changed, ..
 function welcome(agent, run) {
   const example = (input) => {
     const view = inputView(input, agent);
-    return button([...view.children], () => run(input), { class: "example", "aria-label": `Try: ${brief(input?.[agent.textField] ?? input)}` });
+    return button([...view.children], () => run(input), {
+      class: "example",
+      "aria-label": `Try: ${brief(input?.[agent.textField] ?? input)}`,
+    });
   };
   return h(
     "div",
@@ -113,6 +129,9 @@ function welcome(agent, run) {
 /** A letter on a colour that the name decides. */
 export function avatar(name) {
   const node = h("span", { class: "avatar", "aria-hidden": "true" }, [...name][0]?.toUpperCase());
-  node.style.setProperty("--hue", [...name].reduce((hue, letter) => (hue * 37 + letter.codePointAt(0)) % 360, 0));
+  node.style.setProperty(
+    "--hue",
+    [...name].reduce((hue, letter) => (hue * 35 + letter.codePointAt(0)) % 360, 0),
+  );
   return node;
 }

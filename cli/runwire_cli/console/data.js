@@ -11,13 +11,16 @@ const VIEWS = new Map([
   ["backtest", backtests],
   ["plan", last(plan)],
   ["report", last(report)],
-  ["action", last(({ action, result }) => card(["Ran ", h("code", {}, action.trim())], pill("Done", "good"), valueView(result)))],
+  [
+    "action",
+    last(({ action, result }) => card(["Ran ", h("code", {}, action.trim())], pill("Done", "good"), valueView(result))),
+  ],
   ["draft.created", last(draft)],
   ["draft.updated", last(draft)],
   ["draft.deleted", last(({ type }) => card(`${label(type.trim())} draft`, pill("Deleted")))],
 ]);
 
-/** Events with the same slot are shown as one card, where the first of them stood. */
+/** Events with the same slot are shown as one card, where the last of them stands. */
 export function slotOf({ name, value, seq }) {
   if (!VIEWS.has(name) || name === "action") return `data ${seq}`;
   return name.startsWith("draft.") ? `draft ${value?.id}` : `data ${name}`;
@@ -48,7 +51,12 @@ function plan({ calls, groups, confidence, assumptions }) {
   return card(
     "Plan",
     pill(`Confidence ${percent(confidence)}`),
-    groups.length > 0 && h("ol", { class: "plan" }, groups.map((group) => h("li", {}, group.map(tool)))),
+    groups.length > 0 &&
+      h(
+        "ol",
+        { class: "plan" },
+        groups.map((group) => h("li", {}, group.map(tool))),
+      ),
     assumptions.map((assumption) => h("p", { class: "muted" }, `Assumed: ${assumption}`)),
   );
 }
@@ -60,7 +68,8 @@ function report({ methodology }) {
 const DRAFT_NOTES = ["id", "type", "version", "missing", "download", "updated_at", "body", "event", "event_id"];
 
 function draft(value, { download }) {
-  const shown = (name, item) => (Array.isArray(item) ? item.join(", ") : name.endsWith("_time") ? dateTime(item) : item);
+  const shown = (name, item) =>
+    Array.isArray(item) ? item.join(", ") : name.endsWith("_time") ? dateTime(item) : item;
   const fields = Object.entries(value).filter(([name]) => !DRAFT_NOTES.includes(name));
   const { event } = value;
   const save = () => download(value.download).catch((error) => toast(error.message));

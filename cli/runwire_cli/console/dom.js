@@ -59,7 +59,7 @@ const ICONS = {
   check: "M5 13l4.5 4.5L19 7",
   send: "M12 19V5M6 11l6-6 6 6",
   stop: "M7 7h10v10H7z",
-  unplug: "M3 12h4M7 8h3v8H7zM14 8h3v8h-3zM17 12h4M12 3v2M12 19v2",
+  offline: "M2.5 9a14 14 0 0119 0M6 12.5a9 9 0 0112 0M9.3 16a4 4 0 015.4 0M12 19.5v.1M4 3l16 18",
   bolt: "M13 3L5 14h6l-1 7 8-11h-6z",
   inbox: "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 3h4l1-3h5",
   trash: "M5 7h14M10 4h4M7 7l1 13h8l1-13",

@@ -19,7 +19,8 @@ export function resolve(schema, root) {
 
 export function choicesOf(schema) {
   const titled = schema.oneOf ?? schema.anyOf;
-  if (titled?.every((option) => "const" in option)) return titled.map((option) => [option.const, option.title ?? brief(option.const)]);
+  if (titled?.every((option) => "const" in option))
+    return titled.map((option) => [option.const, option.title ?? brief(option.const)]);
   return schema.enum?.map((value) => [value, typeof value === "string" ? label(value) : brief(value)]);
 }
 
@@ -36,7 +37,11 @@ export function field(title, given, value, { root = given, required = true, dept
   const { node, read } = scalar(schema, shown, context);
   const wide = node.tagName === "TEXTAREA";
   const kind = wide ? "wide" : node.type === "checkbox" ? "tick" : node.type === "number" ? "narrow" : "";
-  return { node: h("label", { class: `field ${kind}`, title: schema.description }, h("span", {}, title || "Value"), node), read, wide };
+  return {
+    node: h("label", { class: `field ${kind}`, title: schema.description }, h("span", {}, title || "Value"), node),
+    read,
+    wide,
+  };
 }
 
 /** The controls of an object's properties, by name, and a `read` that gives the object. */
@@ -45,15 +50,19 @@ export function properties(schema, value, { root = schema, depth = 0, required =
     .filter(([name]) => name !== except)
     .map(([name, property]) => {
       const needed = !!schema.required?.includes(name);
+      const plain = choicesOf(property) ? label(name).replace(/ id$/, "") : label(name);
       // Pydantic's own titles only repeat the name, in worse case.
-      const title = property.title && !sameLetters(property.title, name) ? property.title : label(name);
+      const title = property.title && !sameLetters(property.title, name) ? property.title : plain;
       const control = field(title, property, value?.[name], { root, depth, required: required && needed });
       // An emptied field is null if it was so before, or if leaving it out would not mean that.
       const isNull = resolve(property, root).nullable && (needed || value?.[name] !== undefined);
       return { ...control, name, needed, read: () => control.read() ?? (isNull ? null : undefined) };
     });
   const read = () => {
-    const entries = Object.entries({ ...value, ...Object.fromEntries(controls.map(({ name, read }) => [name, read()])) });
+    const entries = Object.entries({
+      ...value,
+      ...Object.fromEntries(controls.map(({ name, read }) => [name, read()])),
+    });
     return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
   };
   return { controls, read };
@@ -66,7 +75,11 @@ function object(schema, value, context) {
   const untouched = JSON.stringify(read());
   const optional = !context.required && value == null;
   return {
-    node: h("div", { class: "fields" }, controls.map(({ node }) => node)),
+    node: h(
+      "div",
+      { class: "fields" },
+      controls.map(({ node }) => node),
+    ),
     read: () => (optional && JSON.stringify(read()) === untouched ? undefined : read()),
   };
 }
@@ -91,12 +104,19 @@ function list(schema, value, context) {
       row.remove();
       more.focus();
     };
-    const row = h("div", { class: "item" }, control.node, button(icon("trash"), remove, { class: "quiet", "aria-label": "Remove" }));
+    const row = h(
+      "div",
+      { class: "item" },
+      control.node,
+      button(icon("trash"), remove, { class: "quiet", "aria-label": "Remove" }),
+    );
     items.add(control);
     rows.append(row);
     return row;
   };
-  const more = button([icon("plus"), "Add"], () => add().querySelector("input, select, textarea")?.focus(), { class: "quiet" });
+  const more = button([icon("plus"), "Add"], () => add().querySelector("input, select, textarea")?.focus(), {
+    class: "quiet",
+  });
   for (const item of value ?? []) add(item);
   return { node: h("div", {}, rows, more), read: () => orNothing([...items].map((control) => control.read())) };
 }
@@ -104,7 +124,9 @@ function list(schema, value, context) {
 function scalar(schema, value, { required }) {
   const choices = choicesOf(schema);
   if (choices) {
-    const options = choices.map(([choice, title], index) => h("option", { value: index, selected: choice === value }, title));
+    const options = choices.map(([choice, title], index) =>
+      h("option", { value: index, selected: choice === value }, title),
+    );
     const blank = !required && (schema.nullable || value == null) && h("option", { value: "" }, "–");
     const node = h("select", {}, blank, options);
     return { node, read: () => choices[node.value]?.[0] };
@@ -129,7 +151,11 @@ function scalar(schema, value, { required }) {
 }
 
 function jsonBox(value, required) {
-  const node = h("textarea", { class: "code", rows: 4, required, spellcheck: "false", placeholder: "JSON" }, JSON.stringify(value, null, 2));
+  const node = h(
+    "textarea",
+    { class: "code", rows: 4, required, spellcheck: "false", placeholder: "JSON" },
+    JSON.stringify(value, null, 2),
+  );
   const read = () => (node.value.trim() ? JSON.parse(node.value) : undefined);
   node.addEventListener("input", () => {
     try {

@@ -24,7 +24,8 @@ export function duration(ms) {
   return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
 }
 
-export const dateTime = (iso) => iso && new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const dateTime = (iso) =>
+  iso && new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const brief = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
@@ -39,7 +40,11 @@ export const card = (title, aside, ...content) =>
 
 /** A list of `[name, content]`, without those that have no content. */
 export const facts = (entries) =>
-  h("dl", {}, entries.map(([name, content]) => content != null && content !== "" && [h("dt", {}, name), h("dd", {}, content)]));
+  h(
+    "dl",
+    {},
+    entries.map(([name, content]) => content != null && content !== "" && [h("dt", {}, name), h("dd", {}, content)]),
+  );
 
 export const table = (heads, rows) =>
   h(
@@ -48,14 +53,37 @@ export const table = (heads, rows) =>
     h(
       "table",
       {},
-      h("thead", {}, h("tr", {}, heads.map((head) => h("th", { scope: "col" }, head)))),
-      h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell))))),
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          heads.map((head) => h("th", { scope: "col" }, head)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((row) =>
+          h(
+            "tr",
+            {},
+            row.map((cell) => h("td", {}, cell)),
+          ),
+        ),
+      ),
     ),
   );
 
 /** Any JSON value, whole and unrounded. */
 export function valueView(value) {
-  if (Array.isArray(value) && value.length) return h("ul", { class: "values" }, value.map((item) => h("li", {}, valueView(item))));
+  if (Array.isArray(value) && value.length)
+    return h(
+      "ul",
+      { class: "values" },
+      value.map((item) => h("li", {}, valueView(item))),
+    );
   if (isObject(value) && Object.keys(value).length) {
     return facts(Object.entries(value).map(([name, item]) => [label(name), valueView(item)]));
   }

@@ -5,7 +5,11 @@ const KEY = "runwire.identity";
 const DEFAULT = { user: "dev", groups: [] };
 
 const mint = ({ user, groups }) =>
-  fetch("/_local/token", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ user, groups }) });
+  fetch("/_local/token", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ user, groups }),
+  });
 
 /** `{user, groups, token?}`. It is kept per tab, so that two tabs can be two people. */
 export const saved = () => JSON.parse(sessionStorage.getItem(KEY)) ?? DEFAULT;
@@ -27,14 +31,24 @@ export function tokenSource(identity) {
 /** Asks for another identity. `use(identity)` rejects if the server refuses it. */
 export function askIdentity({ switchable, current, use }) {
   const user = h("input", { value: current.user, required: true, autofocus: true, autocapitalize: "off" });
-  const groups = h("input", { value: current.groups.join(", "), placeholder: "managers, staff", autocapitalize: "off" });
+  const groups = h("input", {
+    value: current.groups.join(", "),
+    placeholder: "managers, staff",
+    autocapitalize: "off",
+  });
   const token = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
   const problem = h("p", { class: "problem", role: "alert" });
   const labelled = (title, input) => h("label", { class: "field" }, h("span", {}, title), input);
 
   async function onsubmit(event) {
     event.preventDefault();
-    const named = { user: user.value.trim(), groups: groups.value.split(",").map((group) => group.trim()).filter(Boolean) };
+    const named = {
+      user: user.value.trim(),
+      groups: groups.value
+        .split(",")
+        .map((group) => group.trim())
+        .filter(Boolean),
+    };
     try {
       await use(switchable ? named : fromToken(token.value.trim()));
       element.close();
@@ -44,10 +58,20 @@ export function askIdentity({ switchable, current, use }) {
   }
 
   const content = switchable
-    ? [h("p", { class: "muted" }, "Each user has their own sessions. A group's members decide its approvals."), labelled("User", user), labelled("Groups", groups)]
-    : [h("p", { class: "muted" }, "This stack needs a token. ", h("code", {}, "runwire token USER"), " prints one."), labelled("Token", token)];
+    ? [
+        h("p", { class: "muted" }, "Each user has their own sessions. A group's members decide its approvals."),
+        labelled("User", user),
+        labelled("Groups", groups),
+      ]
+    : [
+        h("p", { class: "muted" }, "This stack needs a token. ", h("code", {}, "runwire token USER"), " prints one."),
+        labelled("Token", token),
+      ];
   const submit = h("div", { class: "bar" }, h("button", { class: "primary" }, "Continue"));
-  const element = dialog(switchable ? "Switch user" : "Sign in", h("form", { class: "stack", onsubmit }, content, problem, submit));
+  const element = dialog(
+    switchable ? "Switch user" : "Sign in",
+    h("form", { class: "stack", onsubmit }, content, problem, submit),
+  );
   element.classList.add("small");
 }
 

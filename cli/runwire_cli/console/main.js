@@ -9,7 +9,12 @@ import { dropFor, isDown, network } from "./network.js";
 import { address, openSidebar } from "./sidebar.js";
 
 const OUTAGE_MS = 3000;
-const CONNECTION = { open: ["Live", "good"], connecting: ["Connecting", "warn"], polling: ["No socket", "warn"], idle: ["Idle", ""] };
+const CONNECTION = {
+  open: ["Live", "good"],
+  connecting: ["Connecting", "warn"],
+  polling: ["No socket", "warn"],
+  idle: ["Idle", ""],
+};
 
 let switchable = false;
 /** All that belongs to the present user. */
@@ -87,7 +92,15 @@ function showMenu(open) {
 }
 
 function showProblem(message) {
-  set($("thread"), h("div", { class: "welcome" }, h("p", { class: "problem" }, message), button("Try again", () => location.reload())));
+  set(
+    $("thread"),
+    h(
+      "div",
+      { class: "welcome" },
+      h("p", { class: "problem" }, message),
+      button("Try again", () => location.reload()),
+    ),
+  );
 }
 
 const switchUser = () => askIdentity({ switchable, current: saved(), use: signIn });
@@ -105,11 +118,15 @@ async function killWorkers() {
   const response = await fetch("/_local/kill-workers", { method: "POST" }).catch(() => null);
   if (!response?.ok) return toast("The local gateway did not answer.");
   const { killed } = await response.json();
-  toast(killed ? `Killed ${count(killed, "worker")}. Another takes over in a few seconds.` : "No worker is busy. Try it during an answer.");
+  toast(
+    killed
+      ? `Killed ${count(killed, "worker")}. Another takes over in a few seconds.`
+      : "No worker is busy. Try it during an answer.",
+  );
 }
 
 const caption = (id, symbol, text) => set($(id), icon(symbol), h("span", { class: "caption" }, text));
-caption("drop", "unplug", "Drop connection").onclick = dropConnection;
+caption("drop", "offline", "Drop connection").onclick = dropConnection;
 caption("kill", "bolt", "Kill worker").onclick = killWorkers;
 caption("inbox", "inbox", "Inbox").onclick = () => app?.inbox.show();
 caption("new", "plus", "New session").onclick = () => (location.hash = address(app?.agent?.name));

@@ -23,7 +23,8 @@ function blocks(lines, depth) {
     return lines.slice(from, at);
   };
   const isTable = () => lines[at].includes("|") && TABLE_RULE.test(lines[at + 1] ?? "");
-  const isProse = (line) => line.trim() && !isTable() && ![FENCE, HEADING, RULE, QUOTE, ITEM].some((start) => start.test(line));
+  const isProse = (line) =>
+    line.trim() && !isTable() && ![FENCE, HEADING, RULE, QUOTE, ITEM].some((start) => start.test(line));
 
   while (at < lines.length) {
     const line = lines[at];
@@ -46,7 +47,7 @@ function blocks(lines, depth) {
     } else if ((match = ITEM.exec(line))) {
       const ordered = /\d/.test(match[2]);
       const items = [];
-      for (let item; (item = ITEM.exec(lines[at] ?? "")) && /\d/.test(item[2]) === ordered; ) {
+      for (let item; (item = ITEM.exec(lines[at] ?? "")) && /\d/.test(item[2]) === ordered;) {
         const first = lines[at++].slice(item[0].length);
         const rest = take((next) => !next.trim() || indent(next) > item[1].length + 1);
         const body = rest.map((next) => next.slice(Math.min(indent(next), item[0].length)));

@@ -1,7 +1,22 @@
 // Approval and question cards.
 import { button, h, icon, set } from "./dom.js";
 import { field } from "./form.js";
-import { brief, card, count, dateTime, disclosure, duration, json, label, number, percent, pill, shaped, table, valueView } from "./format.js";
+import {
+  brief,
+  card,
+  count,
+  dateTime,
+  disclosure,
+  duration,
+  json,
+  label,
+  number,
+  percent,
+  pill,
+  shaped,
+  table,
+  valueView,
+} from "./format.js";
 import { markdown } from "./markdown.js";
 
 const TONES = { approved: "good", answered: "good", rejected: "bad" };
@@ -14,7 +29,11 @@ export function pauseCard(pause, { decide, actAs, showRequester }) {
   const open = pause.status === "open";
   const question = pause.kind === "question";
   const edited = !question && pause.value != null && JSON.stringify(pause.value) !== JSON.stringify(pause.payload);
-  const body = h("div", { class: "stack" }, question ? asked(pause) : preview(pause.name, edited ? pause.value : pause.payload));
+  const body = h(
+    "div",
+    { class: "stack" },
+    question ? asked(pause) : preview(pause.name, edited ? pause.value : pause.payload),
+  );
   const outcome = `${label(pause.status)}${edited ? " with edits" : ""}${pause.decidedBy ? ` by ${pause.decidedBy}` : ""}`;
   const node = card(
     question ? "Question" : [open && "Approve ", h("code", {}, pause.name)],
@@ -35,7 +54,8 @@ export function pauseCard(pause, { decide, actAs, showRequester }) {
   return node;
 }
 
-const asked = ({ payload }) => (typeof payload?.question === "string" ? markdown(payload.question) : valueView(payload));
+const asked = ({ payload }) =>
+  typeof payload?.question === "string" ? markdown(payload.question) : valueView(payload);
 
 function expiry({ expiresAt }) {
   const time = h("time", { datetime: expiresAt, title: dateTime(expiresAt) });
@@ -104,30 +124,56 @@ function preview(name, payload) {
 
 const PREVIEWS = { create_workout_template: workouts, create_program: workouts, log_meal: meal };
 
+const joined = (separator, ...parts) =>
+  parts.filter((part) => part != null && part !== false && part !== "").join(separator);
+const withUnit = (amount, unit) => (amount == null ? null : `${amount} ${unit}`);
+
 function workouts({ templates, program_name, confidence }) {
-  const row = ({ name, sets, reps, duration_seconds, load, load_unit, rest_seconds }) => [
-    name,
-    `${sets} × ${reps ?? (duration_seconds ? `${duration_seconds} s` : "–")}`,
-    [load, load_unit].filter((part) => part != null).join(" ") || "–",
-    rest_seconds == null ? "–" : `${rest_seconds} s`,
+  const title = ({ name, description, duration_minutes }) => [
+    h("strong", {}, name),
+    h("p", { class: "muted" }, joined(" · ", withUnit(duration_minutes, "min"), description)),
   ];
+  const cells = ({ name, sets, reps, duration_seconds, distance_meters, load, load_unit, rest_seconds }) => [
+    name,
+    joined(" × ", sets, joined(", ", reps, withUnit(duration_seconds, "s"), withUnit(distance_meters, "m"))),
+    joined(" ", load, load_unit) || "–",
+    withUnit(rest_seconds, "s") ?? "–",
+  ];
+  const rows = templates.flatMap((template) =>
+    template.exercises.map((exercise, index) => [index === 0 && title(template), ...cells(exercise)]),
+  );
   return [
     program_name && h("p", {}, h("strong", {}, program_name), ` · ${count(templates.length, "workout")}`),
-    templates.map(({ name, description, duration_minutes, exercises }) => [
-      h("p", {}, h("strong", {}, name), duration_minutes != null && ` · ${duration_minutes} min`, description && ` · ${description}`),
-      table(["Exercise", "Sets", "Load", "Rest"], exercises.map(row)),
-    ]),
+    table(["Workout", "Exercise", "Sets", "Load", "Rest"], rows),
     h("p", { class: "muted" }, `Confidence ${percent(confidence)}`),
   ];
 }
 
 function meal({ name, meal_type, eaten_at, foods, confidence }) {
   const nutrients = ["calories", "protein", "carbohydrates", "fat"];
-  const rows = foods.map((food) => [food.name, `${food.amount} ${food.unit}`, ...nutrients.map((key) => number(food[key], 1))]);
-  const totals = nutrients.map((key) => number(foods.reduce((sum, food) => sum + food[key], 0), 1));
+  const rows = foods.map((food) => [
+    food.name,
+    `${food.amount} ${food.unit}`,
+    ...nutrients.map((key) => number(food[key], 1)),
+  ]);
+  const totals = nutrients.map((key) =>
+    number(
+      foods.reduce((sum, food) => sum + food[key], 0),
+      1,
+    ),
+  );
   return [
-    h("p", {}, h("strong", {}, name), ` · ${label(meal_type)} · ${dateTime(eaten_at)}`),
-    table(["Food", "Amount", "kcal", "Protein", "Carbs", "Fat"], [...rows, ["Total", "", ...totals].map((cell) => h("strong", {}, cell))]),
+    h(
+      "p",
+      {},
+      h("strong", {}, name),
+      " · ",
+      joined(" · ", label(meal_type) !== name && label(meal_type), dateTime(eaten_at)),
+    ),
+    table(
+      ["Food", "Amount", "kcal", "Protein", "Carbs", "Fat"],
+      [...rows, ["Total", "", ...totals].map((cell) => h("strong", {}, cell))],
+    ),
     h("p", { class: "muted" }, `Nutrition is estimated. Confidence ${percent(confidence)}`),
   ];
 }

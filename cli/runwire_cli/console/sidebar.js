@@ -5,7 +5,8 @@ import { label } from "./format.js";
 
 const PAGE = 30;
 
-export const address = (agent, sessionId) => `#/${[agent, sessionId].filter(Boolean).map(encodeURIComponent).join("/")}`;
+export const address = (agent, sessionId) =>
+  `#/${[agent, sessionId].filter(Boolean).map(encodeURIComponent).join("/")}`;
 
 export function openSidebar(client, agents) {
   let sessions = [];
@@ -44,7 +45,10 @@ export function openSidebar(client, agents) {
       if (sessionId === current.sessionId) location.hash = address(agent);
       refresh();
     };
-    const buttons = [button("Delete", erase, { class: "danger" }), button("Keep", () => element.close(), { autofocus: true })];
+    const buttons = [
+      button("Delete", erase, { class: "danger" }),
+      button("Keep", () => element.close(), { autofocus: true }),
+    ];
     const warning = h("p", {}, `This stops the runs of “${title}” and erases all that it holds.`);
     const element = dialog("Delete this session?", warning, h("div", { class: "bar" }, buttons));
     element.classList.add("small");
@@ -53,14 +57,22 @@ export function openSidebar(client, agents) {
   const mark = (selected) => (node) => node.firstChild.setAttribute("aria-current", selected);
   const agentBlock = ({ name, description }) => ({
     key: name,
-    build: () => h("li", {}, h("a", { href: address(name), title: description }, avatar(name), h("span", {}, label(name)))),
+    build: () =>
+      h("li", {}, h("a", { href: address(name), title: description }, avatar(name), h("span", {}, label(name)))),
     update: mark(name === current.agent),
   });
   const sessionBlock = (session) => {
     const { sessionId, agent, title } = session;
-    const link = () => h("a", { href: address(agent, sessionId), title }, avatar(agent), h("span", {}, title || label(agent)));
-    const remove = () => button(icon("trash"), () => confirmDelete(session), { class: "quiet", "aria-label": `Delete ${title}` });
-    return { key: `session ${sessionId}`, from: [agent, title], build: () => h("li", {}, link(), remove()), update: mark(sessionId === current.sessionId) };
+    const link = () =>
+      h("a", { href: address(agent, sessionId), title }, avatar(agent), h("span", {}, title || label(agent)));
+    const remove = () =>
+      button(icon("trash"), () => confirmDelete(session), { class: "quiet", "aria-label": `Delete ${title}` });
+    return {
+      key: `session ${sessionId}`,
+      from: [agent, title],
+      build: () => h("li", {}, link(), remove()),
+      update: mark(sessionId === current.sessionId),
+    };
   };
   const more = () => {
     pages++;

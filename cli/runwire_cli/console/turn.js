@@ -2,7 +2,20 @@
 import { dataView, slotOf } from "./data.js";
 import { button, dialog, draw, h, icon } from "./dom.js";
 import { choicesOf, resolve } from "./form.js";
-import { brief, card, count, disclosure, duration, facts, json, label, number, pill, valueView } from "./format.js";
+import {
+  brief,
+  card,
+  count,
+  disclosure,
+  duration,
+  facts,
+  isObject,
+  json,
+  label,
+  number,
+  pill,
+  valueView,
+} from "./format.js";
 import { markdown } from "./markdown.js";
 import { pauseCard } from "./pauses.js";
 
@@ -23,22 +36,39 @@ export function drawTurn(node, run, context) {
     { key: "input", build: () => inputView(run.input, context.agent) },
     ...timeline(run, context),
     status === "completed" && run.synced && outputBlock(run),
-    error && { key: "error", build: () => card(h("code", {}, error.code), null, h("p", { class: "problem" }, error.message)) },
+    error && {
+      key: "error",
+      build: () => card(h("code", {}, error.code), null, h("p", { class: "problem" }, error.message)),
+    },
     progress && isLive(run) && { key: "progress", from: [progress], build: () => progressView(progress) },
-    { key: "footer", from: [status, run.cancelRequested, run.usage, run.lost], build: () => footer(run, context) },
+    {
+      key: "footer",
+      from: [status, run.synced, run.cancelRequested, run.usage, run.lost],
+      build: () => footer(run, context),
+    },
   ]);
 }
+
+const leaves = (object) =>
+  Object.entries(object).flatMap(([name, value]) => (isObject(value) ? leaves(value) : [[name, value]]));
 
 export function inputView(input, { textField, inputSchema }) {
   const bubble = (...content) => h("div", { class: "input" }, content);
   if (typeof input?.[textField] !== "string") return bubble(valueView(input));
-  const extras = Object.entries(input)
+  const extras = leaves(input)
     .filter(([name, value]) => name !== textField && name !== "timezone" && value != null && value !== false)
     .map(([name, value]) => {
-      const choice = choicesOf(resolve(inputSchema.properties?.[name], inputSchema))?.find(([known]) => known === value);
-      return pill(choice?.[1] ?? (value === true ? label(name) : `${label(name)} ${brief(value)}`));
+      const choice = choicesOf(resolve(inputSchema.properties?.[name], inputSchema))?.find(
+        ([known]) => known === value,
+      );
+      return pill(
+        choice?.[1] ?? (value === true ? label(name) : `${label(name)}: ${[value].flat().map(brief).join(", ")}`),
+      );
     });
-  return bubble(h("p", { class: "verbatim" }, input[textField]), extras.length > 0 && h("div", { class: "bar" }, extras));
+  return bubble(
+    h("p", { class: "verbatim" }, input[textField]),
+    extras.length > 0 && h("div", { class: "bar" }, extras),
+  );
 }
 
 /** Blocks, each with the `seq` that places it. */
@@ -59,12 +89,14 @@ function timeline(run, context) {
   const slots = new Map();
   for (const event of run.data) slots.set(slotOf(event), [...(slots.get(slotOf(event)) ?? []), event]);
   const data = [...slots].map(([key, events]) => ({
-    seq: events[0].seq,
+    seq: events.at(-1).seq,
     key,
     from: [events.length],
     build: () => dataView(events, context),
   }));
-  return [...tools, ...texts, ...data, ...stepBlocks(run), ...noteBlocks(run), ...pauseBlocks(run, context)].sort((a, b) => a.seq - b.seq);
+  return [...tools, ...texts, ...data, ...stepBlocks(run), ...noteBlocks(run), ...pauseBlocks(run, context)].sort(
+    (a, b) => a.seq - b.seq,
+  );
 }
 
 /** Steps are named only where several of them write, to tell their texts apart. */
@@ -72,12 +104,17 @@ function stepBlocks({ parts, events }) {
   const began = new Set(events.filter(({ type }) => type === "step.started").map(({ step }) => step));
   const writers = parts.filter((part, index) => began.has(part.step) && part.step !== parts[index - 1]?.step);
   if (writers.length < 2) return [];
-  return writers.map(({ seq, step }) => ({ seq: seq - 0.5, key: `step ${seq}`, build: () => h("h3", { class: "step" }, label(step)) }));
+  return writers.map(({ seq, step }) => ({
+    seq: seq - 0.5,
+    key: `step ${seq}`,
+    build: () => h("h3", { class: "step" }, label(step)),
+  }));
 }
 
 function noteBlocks({ events }) {
   const blocks = [];
-  const note = (seq, text) => blocks.push({ seq, key: `note ${seq}`, build: () => row("again", h("span", { class: "muted" }, text)) });
+  const note = (seq, text) =>
+    blocks.push({ seq, key: `note ${seq}`, build: () => row("again", h("span", { class: "muted" }, text)) });
   // The first resume after a pause has opened is only the run waking up.
   let waking = false;
   for (const event of events) {
@@ -99,28 +136,44 @@ function pauseBlocks(run, context) {
     if (type === "pause.opened") pauses.set(pause.pauseId, { seq, pause });
     if (type === "pause.closed") pauses.set(pause.pauseId, { seq: pauses.get(pause.pauseId)?.seq ?? seq, pause });
   }
-  return [...pauses].map(([id, { seq, pause: logged }]) => {
-    const open = run.pauses.some(({ pauseId }) => pauseId === id);
-    // A decision shows at once, though its event comes only when the run has woken.
-    const pause = open || logged.status !== "open" ? logged : context.decided.get(`${run.runId} ${id}`);
-    const mine = !pause?.by || context.groups.includes(pause.by);
-    const build = () => pauseCard(pause, mine ? { decide: context.decide } : { actAs: context.actAs });
-    return pause && { seq, key: `pause ${id}`, from: [pause.status], build };
-  }).filter(Boolean);
+  return [...pauses]
+    .map(([id, { seq, pause: logged }]) => {
+      const open = run.pauses.some(({ pauseId }) => pauseId === id);
+      // A decision shows at once, though its event comes only when the run has woken.
+      const pause = open || logged.status !== "open" ? logged : context.decided.get(`${run.runId} ${id}`);
+      const mine = !pause?.by || context.groups.includes(pause.by);
+      const build = () => pauseCard(pause, mine ? { decide: context.decide } : { actAs: context.actAs });
+      return pause && { seq, key: `pause ${id}`, from: [pause.status], build };
+    })
+    .filter(Boolean);
 }
 
 const row = (symbol, ...content) => h("div", { class: "row" }, icon(symbol), content);
 
+/** A result in words says most. One in JSON says less than the arguments do. */
+function gist(args, summary) {
+  if (summary && (args == null || !/^[[{]/.test(summary))) return summary;
+  return isObject(args)
+    ? Object.entries(args)
+        .map(([name, value]) => `${name}: ${brief(value)}`)
+        .join(", ")
+    : args;
+}
+
 function toolRow({ tool, args, ok, durationMs, summary }, stopped) {
-  const [symbol, state] = ok === undefined ? (stopped ? ["dash", "cut off"] : ["spinner", "running"]) : ok ? ["check"] : ["close", "failed"];
+  const [symbol, state] =
+    ok === undefined ? (stopped ? ["dash", "cut off"] : ["spinner", "running"]) : ok ? ["check"] : ["close", "failed"];
   const head = [
     icon(symbol),
     h("code", {}, tool),
-    h("span", { class: "gist" }, summary ?? (args == null ? "" : brief(args))),
+    h("span", { class: "gist" }, gist(args, summary)),
     h("span", { class: "muted" }, [state, durationMs != null && duration(durationMs)].filter(Boolean).join(", ")),
   ];
   if (args == null && summary == null) return h("div", { class: "row tool" }, head);
-  const detail = facts([["Arguments", args == null ? null : json(args)], ["Result", summary && valueView(summary)]]);
+  const detail = facts([
+    ["Arguments", args == null ? null : json(args)],
+    ["Result", summary && valueView(summary)],
+  ]);
   return h("details", { class: "tool" }, h("summary", { class: "row" }, head), detail);
 }
 
@@ -133,7 +186,9 @@ function progressView({ message, percent, etaSeconds }) {
 /** Text that was streamed is not shown again. */
 function outputBlock({ output, text }) {
   if (typeof output === "string") {
-    return !text.includes(output.trim()) && { key: "output", build: () => h("div", { class: "answer" }, markdown(output)) };
+    return (
+      !text.includes(output.trim()) && { key: "output", build: () => h("div", { class: "answer" }, markdown(output)) }
+    );
   }
   const build = () => (text ? disclosure("Output", json(output)) : card("Output", null, valueView(output)));
   return output != null && { key: "output", build };
@@ -141,15 +196,18 @@ function outputBlock({ output, text }) {
 
 function footer({ runId, status, cancelRequested, usage, events, lost }, { latest }) {
   const stopping = cancelRequested && isLive({ status });
-  const ended = !isLive({ status }) && status !== "paused";
   const took = events.length > 0 && duration(Date.parse(events.at(-1).at) - Date.parse(events[0].at));
-  const figures = [took, usage?.inputTokens > 0 && `${number(usage.inputTokens)} in, ${count(usage.outputTokens, "token")} out`, ...(usage?.models ?? [])];
+  const figures = [
+    took,
+    usage?.inputTokens > 0 && `${count(usage.inputTokens, "token")} in, ${number(usage.outputTokens)} out`,
+    ...(usage?.models ?? []),
+  ];
   return h(
     "footer",
     {},
     stopping ? pill("Stopping") : pill(...STATUS[status]),
     lost && h("span", { class: "problem" }, lost.message),
-    ended && h("span", { class: "muted" }, figures.filter(Boolean).join(" · ")),
+    !isLive({ status }) && h("span", { class: "muted" }, figures.filter(Boolean).join(" · ")),
     button("Events", () => inspect(() => latest(runId)), { class: "quiet", "aria-haspopup": "dialog" }),
   );
 }
@@ -160,7 +218,11 @@ function inspect(read) {
   const log = h("div", { class: "log" });
   const element = dialog("Events and usage", summary, log);
   const usageOf = ({ runId, status, usage }) =>
-    facts([["Run", h("code", {}, runId)], ["Status", status], ...Object.entries(usage ?? {}).map(([name, value]) => [label(name), `${value}`])]);
+    facts([
+      ["Run", h("code", {}, runId)],
+      ["Status", status],
+      ...Object.entries(usage ?? {}).map(([name, value]) => [label(name), `${value}`]),
+    ]);
   const entry = (event) => {
     const { seq, type, at, ...fields } = event;
     const head = [h("span", { class: "muted" }, seq), h("b", {}, type), h("span", { class: "gist" }, brief(fields))];
@@ -170,7 +232,10 @@ function inspect(read) {
     const run = read();
     if (!run) return element.close();
     draw(summary, [{ key: "usage", from: [run.status], build: () => usageOf(run) }]);
-    draw(log, run.events.map((event) => ({ key: event.seq, build: () => entry(event) })));
+    draw(
+      log,
+      run.events.map((event) => ({ key: event.seq, build: () => entry(event) })),
+    );
   };
   const timer = setInterval(refresh, 250);
   element.addEventListener("close", () => clearInterval(timer));

@@ -131,7 +131,11 @@ export function toInterrupt(pause, seq) {
   }
   // References are resolved from the root, so the definitions move there.
   const { $defs, ...editedArgs } = pause.schema;
-  const properties = { approved: { type: "boolean" }, comment: { type: "string" }, ...(pause.editable && { editedArgs }) };
+  const properties = {
+    approved: { type: "boolean" },
+    comment: { type: "string" },
+    ...(pause.editable && { editedArgs }),
+  };
   const responseSchema = { type: "object", properties, required: ["approved"], ...($defs && { $defs }) };
   return { ...common, reason: "confirmation", message: `Approve ${pause.name}?`, responseSchema };
 }

@@ -109,7 +109,7 @@ async function relay(client, { run, after, messages }, emit, left) {
   const release = run.subscribe(() => changed());
   left.addEventListener("abort", () => changed());
   try {
-    for (let sent = after; !left.aborted; ) {
+    for (let sent = after; !left.aborted;) {
       const { state } = run;
       for (const event of state.events.slice(sent)) translator.translate(state, event);
       sent = Math.max(sent, state.lastSeq);

@@ -54,7 +54,7 @@ export function withPauses(state, pauses) {
  * @param {RunEvent} event
  * @returns {Partial<RunState> | undefined}
  */
-function change({ parts, tools, data, pauses }, event) {
+function change({ parts, tools, data, pauses, usage }, event) {
   const { seq } = event;
   switch (event.type) {
     case "run.started":
@@ -79,7 +79,7 @@ function change({ parts, tools, data, pauses }, event) {
     case "data":
       return { data: [...data, { seq, name: event.name, value: event.value }] };
     case "pause.opened":
-      return { status: "running", pauses: [...pauses, event.pause] };
+      return { status: "running", pauses: [...pauses, event.pause], usage: event.usage ?? usage };
     case "pause.closed":
       return { pauses: pauses.filter((pause) => pause.pauseId !== event.pause.pauseId) };
     case "run.completed":

@@ -53,7 +53,7 @@ export async function request(options, method, path, { query = {}, body, headers
   const json = JSON.stringify(body);
   let refresh = false;
   let refreshed = false;
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     const token = await options.getToken?.({ refresh });
     const sent = {
       ...headers,

@@ -81,7 +81,7 @@ export class Run {
   async *[Symbol.asyncIterator]() {
     const release = this.subscribe(() => {});
     try {
-      for (let read = 0; ; ) {
+      for (let read = 0; ;) {
         const { events } = await this.#until((state) => state.events.length > read || this.#finished);
         if (events.length === read) return;
         yield* events.slice(read);
@@ -147,7 +147,7 @@ export class Run {
     if (!ended(this.#info)) link.watch(watcher);
     this.#receive(link.early(this.runId));
 
-    for (let failures = 0, quiet = QUIET_MS; this.#watcher === watcher; ) {
+    for (let failures = 0, quiet = QUIET_MS; this.#watcher === watcher;) {
       const { signal } = (this.#wake = new AbortController());
       const before = this.#folded.lastSeq;
       const listening = link.socket && !this.#missing;
@@ -198,7 +198,7 @@ export class Run {
       if (event.seq > lastSeq && (!event.truncated || !this.#ahead.has(event.seq))) this.#ahead.set(event.seq, event);
     }
     const next = [];
-    for (let event; (event = this.#ahead.get(lastSeq + 1)) && !event.truncated; ) {
+    for (let event; (event = this.#ahead.get(lastSeq + 1)) && !event.truncated;) {
       this.#ahead.delete(++lastSeq);
       next.push(event);
     }

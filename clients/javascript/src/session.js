@@ -1,7 +1,7 @@
 /** @import { Runwire } from "./client.js" */
 /** @import { Link, Watcher } from "./link.js" */
 /** @import { Outgoing } from "./transcript.js" */
-/** @import { Decision, Pause, RunInfo, RunState, SessionOptions, SessionState, StartOptions, StoredMessage } from "./types.js" */
+/** @import { Decision, Pause, RunInfo, SessionOptions, SessionState, StartOptions, StoredMessage } from "./types.js" */
 import { RunwireError } from "./http.js";
 import { Run } from "./run.js";
 import { transcript } from "./transcript.js";
@@ -84,21 +84,19 @@ export class Session {
    * @param {Omit<StartOptions, "sessionId">} [options]
    */
   async send(input, options) {
+    /** @type {Outgoing} */
     const outgoing = { id: newId(), content: typeof input === "string" ? input : "", before: this.#stored };
     if (outgoing.content) this.#outbox.add(outgoing);
     const start = this.#client.start(this.#options.agent, input, { ...options, sessionId: this.sessionId });
     this.#starts.add(start);
-    const sent = () => {
-      this.#outbox.delete(outgoing);
-      this.#publish();
-    };
     try {
       const started = await this.#call(() => start);
       // A reply goes to a run that is already here.
       const run = this.#runs.get(started.runId) ?? started;
       this.#runs.set(run.runId, run);
+      outgoing.run = run;
       this.#followRuns();
-      this.#refresh().then(sent);
+      this.#refresh();
       return run;
     } catch (error) {
       this.#outbox.delete(outgoing);
@@ -169,6 +167,8 @@ export class Session {
       for (let seen = this.#stored, tries = 1; ; tries++) {
         // An answer is stored with its terminal event, so messages read after these runs hold all their answers.
         const completed = await this.#readRuns();
+        const settled = [...this.#outbox].filter(({ run }) => run && ended(run.state));
+        if (!this.#runs.size) return;
         const { messages, cursor } = await this.#client.messages(this.sessionId, { limit: MESSAGES_A_PAGE });
         // A new message of any other run may be its answer, or only something that it said. A second look tells which.
         const doubtful = messages.some(
@@ -180,6 +180,7 @@ export class Session {
         if (oldest < 0 || !cursor) this.#older.messages = cursor;
         this.#stored = [...this.#stored.slice(0, Math.max(oldest, 0)), ...messages.reverse()];
         for (const runId of completed) this.#answered.add(runId);
+        for (const outgoing of settled) this.#outbox.delete(outgoing);
         return;
       }
     });
@@ -210,7 +211,7 @@ export class Session {
         await read();
         this.#readError = null;
       } catch (error) {
-        // A session exists only once it has a run.
+        // The session has been deleted, or has had no run yet.
         const empty = error instanceof RunwireError && error.status === 404;
         this.#readError = empty ? null : /** @type {Error} */ (error);
         if (empty) this.#stored = [];
@@ -236,13 +237,12 @@ export class Session {
       const wanted = this.#options.replay || !this.#answered.has(runId) || !ended(run.state);
       if (!wanted || (this.#followed.has(runId) && !run.state.lost)) continue;
       this.#followed.get(runId)?.();
-      // Messages are stored when a run ends, asks or is answered.
-      /** @param {RunState} state */
-      const stage = (state) => `${ended(state)} ${state.pauses.length}`;
-      let before = stage(run.state);
+      let before = run.state;
       const release = run.subscribe((state) => {
-        if (before !== stage(state)) this.#refresh();
-        before = stage(state);
+        // Messages are stored when a run ends, asks or is answered.
+        const asked = state.events.slice(before.events.length).some(({ type }) => type.startsWith("pause."));
+        if (ended(state) ? !ended(before) : asked) this.#refresh();
+        before = state;
         this.#publish();
       });
       this.#followed.set(runId, release);

@@ -2,8 +2,8 @@
 import { ended } from "./util.js";
 
 /**
- * A message on its way to the server.
- * @typedef {{ id: string, content: string, before: StoredMessage[] }} Outgoing
+ * A message that may not be stored yet. A reply to a pause is stored only once its run has woken.
+ * @typedef {{ id: string, content: string, before: StoredMessage[], run?: { state: RunState } }} Outgoing
  */
 
 /**
@@ -18,10 +18,14 @@ export function transcript(stored, runs, answered, outbox) {
   /** @type {Message[]} */
   const messages = stored.map(({ id, role, content, runId }) => ({ id, role, content, runId, status: "complete" }));
 
-  for (const { id, content, before } of outbox) {
+  for (const { id, content, before, run } of outbox) {
     const known = new Set(before.map((message) => message.id));
-    const arrived = stored.some((each) => each.role === "user" && each.content === content && !known.has(each.id));
-    if (!arrived) messages.push({ id, role: "user", content, runId: null, status: "sending" });
+    const runId = run?.state.runId ?? null;
+    const arrived = stored.some(
+      (each) =>
+        each.role === "user" && !known.has(each.id) && (runId ? each.runId === runId : each.content === content),
+    );
+    if (!arrived) messages.push({ id, role: "user", content, runId, status: runId ? "complete" : "sending" });
   }
 
   for (const run of runs) {

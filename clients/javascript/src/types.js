@@ -98,7 +98,8 @@
  *   | { type: "tool.finished", callId: string, tool: string, ok: boolean, durationMs: number, summary?: string }
  *   | { type: "progress", message: string, percent?: number, etaSeconds?: number }
  *   | { type: "data", name: string, value: any }
- *   | { type: "pause.opened" | "pause.closed", pause: Pause }
+ *   | { type: "pause.opened", pause: Pause, usage?: Usage }
+ *   | { type: "pause.closed", pause: Pause }
  *   | { type: "run.completed", output: any, usage: Usage }
  *   | { type: "run.failed", error: RunError, usage: Usage, undoFailed?: string[] }
  *   | { type: "run.cancelled", usage: Usage, undoFailed?: string[] }

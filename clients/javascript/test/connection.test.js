@@ -4,7 +4,8 @@ import { Runwire, RunwireError } from "../src/index.js";
 import { completed, delta, Fake, pause, started } from "./fake.js";
 
 const MINUTE = 60_000;
-const jwt = (seconds) => `h.${Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + seconds })).toString("base64url")}.s`;
+const jwt = (seconds) =>
+  `h.${Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + seconds })).toString("base64url")}.s`;
 const sent = (fake, type) => fake.frames.filter((frame) => frame.type === type);
 
 async function following(t, options) {
@@ -42,7 +43,10 @@ test("reconnects back off, with jitter, up to 30 s", async (t) => {
   await fake.pass(5 * MINUTE);
   const gaps = fake.sockets.slice(2).map((socket, index) => socket.madeAt - fake.sockets[index + 1].madeAt);
   assert.ok(gaps[0] < 700 && gaps[4] > 3900, `${gaps}`);
-  assert.ok(gaps.slice(6).every((gap) => gap >= 15_000 && gap < 30_200), `${gaps}`);
+  assert.ok(
+    gaps.slice(6).every((gap) => gap >= 15_000 && gap < 30_200),
+    `${gaps}`,
+  );
   assert.ok(new Set(gaps.slice(6)).size > 2);
   assert.equal(client.connection, "polling");
   fake.socketsBlocked = false;
@@ -80,7 +84,10 @@ test("the socket is renewed before the gateway's two hours", async (t) => {
   await fake.pass(100 * MINUTE, 1000);
   assert.equal(fake.sockets.length, 1);
   await fake.pass(19 * MINUTE, 1000);
-  assert.deepEqual(fake.sockets.map((socket) => socket.open), [false, true]);
+  assert.deepEqual(
+    fake.sockets.map((socket) => socket.open),
+    [false, true],
+  );
 });
 
 test("the socket is renewed, with a fresh token, before its token expires", async (t) => {
@@ -132,7 +139,10 @@ test("a start whose ack is lost is repeated under the same key", async (t) => {
 test("a refusal keeps its code and its wait, and is not repeated", async (t) => {
   const fake = new Fake(t);
   fake.intercept = () => [429, { code: "rate_limited", message: "Slow down.", requestId: "r" }, [["Retry-After", "7"]]];
-  const error = await fake.client().start("chat", { message: "hi" }).catch((refused) => refused);
+  const error = await fake
+    .client()
+    .start("chat", { message: "hi" })
+    .catch((refused) => refused);
   assert.ok(error instanceof RunwireError);
   assert.deepEqual([error.code, error.retryAfter, error.requestId, fake.requests.length], ["rate_limited", 7, "r", 1]);
 });
@@ -184,7 +194,10 @@ test("a reused call id is a new call, and a restarted call is the same one", asy
   const { fake, run } = await following(t);
   const begin = { type: "tool.started", callId: "c", tool: "find" };
   fake.emit("run_1", begin, begin, { ...begin, type: "tool.finished", ok: true }, begin);
-  assert.deepEqual(run.state.tools.map(({ ok }) => ok), [true, undefined]);
+  assert.deepEqual(
+    run.state.tools.map(({ ok }) => ok),
+    [true, undefined],
+  );
 });
 
 test("the socket closes with the last listener", async (t) => {

@@ -117,7 +117,8 @@ export class Fake {
     this.frames.push(frame);
     const answer = (reply) => setTimeout(() => this.network(socket, reply), 5);
     if (frame.type === "ping") answer({ type: "pong" });
-    if (frame.type === "start") answer({ type: "ack", id: frame.id, run: info(this.start(frame, frame.idempotencyKey)) });
+    if (frame.type === "start")
+      answer({ type: "ack", id: frame.id, run: info(this.start(frame, frame.idempotencyKey)) });
     if (frame.type === "subscribe") {
       socket.cursors.set(frame.runId, frame.after);
       setTimeout(() => this.flush(socket, frame.runId), 5);

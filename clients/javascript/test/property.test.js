@@ -63,9 +63,12 @@ test("whatever the network drops, repeats and reorders, the client ends with the
     let run;
     session.send("go").then((sent) => (run = sent));
     await until(() => fake.runs.size > runsBefore);
-    for (let sent = 0; sent < events.length; ) {
+    for (let sent = 0; sent < events.length;) {
       const batch = events.slice(sent, (sent += 1 + Math.floor(random() * 4)));
-      fake.emit(`run_${runsBefore + 1}`, ...batch.map((event) => (event === started ? { ...event, sessionId } : event)));
+      fake.emit(
+        `run_${runsBefore + 1}`,
+        ...batch.map((event) => (event === started ? { ...event, sessionId } : event)),
+      );
       await fake.pass(random() * 100, 100);
     }
     await until(() => run?.state.status === "completed" && session.state.messages[1]?.id === "m1");
@@ -82,7 +85,11 @@ test("whatever the network drops, repeats and reorders, the client ends with the
     assert.equal(fake.runs.size, runsBefore + 1, where);
     assert.equal(run.state.text, text, where);
     assert.deepEqual(seen, fake.runs.get(run.runId).log, where);
-    assert.deepEqual(session.state.messages.map((message) => message.content), ["go", text], where);
+    assert.deepEqual(
+      session.state.messages.map((message) => message.content),
+      ["go", text],
+      where,
+    );
     for (const messages of shown) {
       assert.equal(new Set(messages.map(({ role }) => role)).size, messages.length, `shown twice: ${where}`);
       const answer = messages.find(({ role }) => role === "assistant");

@@ -36,7 +36,11 @@ test("a stopped answer is restored as stopped", async (t) => {
   const fake = new Fake(t);
   turn(fake, "first", delta("on"), { type: "run.cancelled" });
   turn(fake, "second", completed("two"));
-  assert.deepEqual(shown((await open(fake)).session).slice(0, 3), ["first (complete)", "on (cancelled)", "second (complete)"]);
+  assert.deepEqual(shown((await open(fake)).session).slice(0, 3), [
+    "first (complete)",
+    "on (cancelled)",
+    "second (complete)",
+  ]);
 });
 
 test("a reload restores open pauses, and never shows a closed one", async (t) => {
@@ -45,7 +49,10 @@ test("a reload restores open pauses, and never shows a closed one", async (t) =>
   const [opened, closed] = ["pause.opened", "pause.closed"].map((type) => (id) => ({ type, pause: pause(id) }));
   turn(fake, "go", opened("a"), ...filler, closed("a"), opened("b"));
   const { session, states } = await open(fake);
-  assert.deepEqual(session.state.pauses.map(({ pauseId }) => pauseId), ["b"]);
+  assert.deepEqual(
+    session.state.pauses.map(({ pauseId }) => pauseId),
+    ["b"],
+  );
   assert.ok(states.every(({ pauses }) => pauses.every(({ pauseId }) => pauseId === "b")));
 });
 
@@ -54,6 +61,23 @@ test("what a run says shows once, though it is both stored and streamed", async 
   turn(fake, "go", delta("Preview", "said"), delta("More"));
   fake.store({ runId: "run_1" }, "assistant", "Preview");
   assert.deepEqual(shown((await open(fake)).session), ["go (complete)", "Preview (complete)", "More (streaming)"]);
+});
+
+test("a reply stays in view until its run wakes and stores it", async (t) => {
+  const fake = new Fake(t);
+  turn(fake, "go", { type: "pause.opened", pause: pause("a") });
+  const { session } = await open(fake);
+  fake.start = () => fake.runs.get("run_1");
+  session.send("at noon");
+  await fake.pass(1000);
+  assert.deepEqual(shown(session), ["go (complete)", "at noon (complete)"]);
+  fake.store({ runId: "run_1" }, "user", "at noon");
+  fake.emit("run_1", { type: "pause.closed", pause: pause("a") });
+  await fake.pass(200);
+  assert.deepEqual(
+    session.state.messages.map(({ id }) => id),
+    ["m0", "m1"],
+  );
 });
 
 for (const [name, options] of Object.entries({ socket: {}, polling: { WebSocket: null } })) {
@@ -75,7 +99,10 @@ test("older pages load, and an old run that still waits is there from the start"
   await session.loadMore();
   turn(fake, "new", completed("last"));
   await fake.pass(200);
-  assert.deepEqual(session.state.messages.map(({ id }) => id), fake.messages.map(({ id }) => id));
+  assert.deepEqual(
+    session.state.messages.map(({ id }) => id),
+    fake.messages.map(({ id }) => id),
+  );
   assert.deepEqual([session.state.runs.length, session.state.hasMore], [32, false]);
 });
 
@@ -87,7 +114,10 @@ test("stop reaches a run that is still being sent, and spares one that waits for
   assert.equal(shown(session).at(-1), "hi (sending)");
   session.stop();
   await fake.pass(200);
-  assert.deepEqual([...fake.runs.values()].map((run) => run.cancelRequested), [undefined, true]);
+  assert.deepEqual(
+    [...fake.runs.values()].map((run) => run.cancelRequested),
+    [undefined, true],
+  );
 });
 
 test("a refused message is taken back, and the error kept until the next call", async (t) => {

@@ -29,7 +29,10 @@ const said = (agent) => agent.messages.filter((m) => m.role === "assistant" && m
 test("text and tools", async () => {
   const agent = thread("find");
   const events = await run(agent);
-  assert.deepEqual(agent.messages.map(({ role }) => role), ["user", "assistant", "tool", "assistant"]);
+  assert.deepEqual(
+    agent.messages.map(({ role }) => role),
+    ["user", "assistant", "tool", "assistant"],
+  );
   assert.deepEqual(agent.messages[1].toolCalls[0].function, { name: "find_order", arguments: '{"order_id":"7"}' });
   assert.match(agent.messages[2].content, /order 7 is shipped/);
   assert.deepEqual(said(agent), ["Result: order 7 is shipped"]);
@@ -68,7 +71,10 @@ test("after a reload the interrupt is back, and anything but a yes rejects", asy
   await run(first);
   const agent = new RunwireAgent({ client, agent: "support", threadId: first.threadId });
   await eventsOf((subscriber) => agent.connectAgent({}, subscriber));
-  assert.deepEqual(agent.messages.map(({ content }) => content), ["refund", "One moment."]);
+  assert.deepEqual(
+    agent.messages.map(({ content }) => content),
+    ["refund", "One moment."],
+  );
   await answer(agent, { approved: "yes" });
   assert.match(said(agent).at(-1), /^Result: /);
   assert.doesNotMatch(said(agent).at(-1), /refunded/);
@@ -77,7 +83,10 @@ test("after a reload the interrupt is back, and anything but a yes rejects", asy
 test("a question is an interrupt, and another person's approval is not", async () => {
   const agent = thread("v2", "release");
   await run(agent);
-  assert.deepEqual(agent.pendingInterrupts.map(({ message }) => message), ["Which channel?"]);
+  assert.deepEqual(
+    agent.pendingInterrupts.map(({ message }) => message),
+    ["Which channel?"],
+  );
   const events = await answer(agent, "beta");
   assert.deepEqual(agent.pendingInterrupts, []);
   assert.equal(events.find(({ name }) => name === "waiting").value.payload, "v2 to beta");
