@@ -56,6 +56,7 @@ RESAVED = {
     "empty rows": text(end="\n\n,,,\n"),
     "trailing separators": text(end=",\n"),
     "total and remark": text() + "Total,,,9377.5\nExported on Monday\n",
+    "units": text(headings=HEADINGS + "\n,,,(pieces)"),
     "headings again": text() + HEADINGS,
     "newest first": "\n".join([HEADINGS, *reversed(text().splitlines()[1:])]),
     "quoted thousands": text(number=lambda quantity: f'"{quantity:,}"'),

@@ -41,8 +41,9 @@ def pending(request: Request, approval: Approval) -> tuple[RunInfo, Pause]:
 
 
 def decide(request: Request, pause: Pause, approval: Approval) -> None:
-    decision = "approve" if approval.approved else "reject"
-    request.runs.decide(pause.run_id, pause.pause_id, decision, comment=approval.comment)
+    request.runs.decide(
+        pause.run_id, pause.pause_id, "approve" if approval.approved else "reject", comment=approval.comment
+    )
 
 
 def settled(outcome: Outcome, pause_id: str) -> Settled | ApiError | None:

@@ -2,9 +2,7 @@
 
 import importlib
 
-from runwire_agents.agents_api.exchange import AgentType, Dialect
-
-AGENTS: dict[AgentType, str] = {"rag_assistant": "librarian", "experiment_orchestrator": "forecaster"}
+from runwire_agents.agents_api.exchange import Dialect
 
 
 def dialect_of(agent: str) -> Dialect:

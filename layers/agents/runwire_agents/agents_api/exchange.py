@@ -13,6 +13,8 @@ from runwire_agents.agents_api.sessions import Sessions
 AgentType = Literal["rag_assistant", "experiment_orchestrator"]
 SessionId = Annotated[str, Field(min_length=1, max_length=128)]
 
+AGENTS: dict[AgentType, str] = {"rag_assistant": "librarian", "experiment_orchestrator": "forecaster"}
+
 _REFUSALS = {
     "invalid_input": "invalid_request",
     "forbidden": "forbidden",
@@ -55,6 +57,10 @@ class Dialect:
     answers_unfinished: bool = False
     """Whether `answer` can also describe a run that waits for approval or has failed."""
 
+    @property
+    def agent(self) -> str:
+        return AGENTS[self.agent_type]
+
     def refusal(self, outcome: Outcome) -> ApiError | None:
         return outcome.refusal(_REFUSALS | self.refusals)
 
@@ -76,6 +82,7 @@ def start(request: Request, query: Query) -> RunInfo:
 
 
 def ask(request: Request, dialect: Dialect, query: Query) -> Response:
+    request = request.of(dialect.agent)
     run = request.runs.wait(start(request, query).run_id)
     outcome = Outcome.read(request, run)
     if refusal := dialect.refusal(outcome):

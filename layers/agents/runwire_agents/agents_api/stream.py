@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from runwire import ApiError, Request, RunInfo, Socket
 from runwire_agents.agents_api.approval import Approval, Settled, decide, pending, settled
-from runwire_agents.agents_api.dialects import AGENTS, dialect_of
-from runwire_agents.agents_api.exchange import AgentType, Dialect, SessionId, Strict, start
+from runwire_agents.agents_api.dialects import dialect_of
+from runwire_agents.agents_api.exchange import AGENTS, AgentType, Dialect, SessionId, Strict, start
 from runwire_agents.agents_api.outcome import Outcome, SessionStatus, tool_summary
 from runwire_agents.agents_api.sessions import Sessions
 
@@ -52,8 +52,8 @@ class ErrorFrame(BaseModel):
 
 class Stream(Socket):
     repeats = False
-    receives = (Command,)
-    sends = (TokenFrame, ToolCallFrame, CompleteFrame, ErrorFrame)
+    receives = Command
+    sends = TokenFrame | ToolCallFrame | CompleteFrame | ErrorFrame
 
     _outcome: Outcome | None = None
     _spoken = False
@@ -69,12 +69,12 @@ class Stream(Socket):
         elif command.type == "approve":
             approval = _parse(Approval, payload, "payload")
             run, pause = pending(own, approval)
-            decide(own, pause, approval)
             request.subscribe(run.run_id, after=run.last_seq)
+            decide(own, pause, approval)
         else:
             run = _unfinished(own, _parse(Cancel, payload, "payload"))
-            own.runs.cancel(run.run_id)
             request.subscribe(run.run_id, after=run.last_seq)
+            own.runs.cancel(run.run_id)
 
     def frames(self, run: Any, event: dict[str, Any]) -> Iterator[BaseModel]:
         if self._outcome is None:

@@ -45,12 +45,13 @@ async def forecast(run: Run, request: ExperimentRequest) -> FinalReport:
     if fault and fault.code not in _MODEL_FAULTS:
         raise Failed(fault.code, f"{fault.message} The backtests so far are recorded. {report.recommendation}")
 
-    await run.say(report.recommendation + (f"\n\nThe model's view: {commentary}" if commentary else ""))
+    final = FinalReport(**report.model_dump(), commentary=commentary or None)
+    await run.say(str(final))
     if request.auto_deploy:
-        verdict = await _deploy(run, lab, request, report)
-        await run.say(verdict)
-        report.recommendation += f" {verdict}"
-    return FinalReport(**report.model_dump(), commentary=commentary or None)
+        final.deployment = await _deploy(run, lab, request, report)
+        final.recommendation += f" {final.deployment}"
+        await run.say(final.deployment)
+    return final
 
 
 async def _planned_backtests(run: Run, lab: Lab, experiment: Experiment) -> list[Score]:

@@ -57,6 +57,7 @@ def run_experiment(request: Request, body: ExperimentQuery) -> Response:
 
 @routes.post("/agents/experiment/approve", responses={200: Settled, 202: Running})
 def approve(request: Request, body: Approval) -> Response:
+    request = request.of(DIALECT.agent)
     run, pause = pending(request, body)
     decide(request, pause, body)
     outcome = Outcome.read(request, request.runs.wait(run.run_id))

@@ -126,6 +126,10 @@ class Report(BaseModel):
 class FinalReport(Report):
     commentary: str | None
     """The model's own words. Null if it gave none, or quoted a figure that no tool gave it."""
+    deployment: str | None = None
+    """What came of `auto_deploy`."""
 
     def __str__(self) -> str:
-        return self.recommendation
+        """The run's closing words in a chat."""
+        view = f"\n\nThe model's view: {self.commentary}" if self.commentary else ""
+        return self.deployment or self.recommendation + view

@@ -152,13 +152,20 @@ def compare_runs(ctx: RunContext[Lab], run_id_a: str, run_id_b: str) -> Comparis
     return Comparison(run_a=a, run_b=b, metrics_diff=metrics_b - metrics_a, comparable=comparable)
 
 
-def _worth_asking(ctx: RunContext[Lab], run_id: str, alias_name: str | None = None) -> None:
-    """Spare the user a request that cannot succeed. It runs again on a resume, so it checks only lasting facts."""
+# These spare the user a request that cannot succeed. They run again on a resume, so they check only lasting facts.
+def _check_alias(ctx: RunContext[Lab], /, alias_name: str, run_id: str) -> None:
     with _told_to_model(ctx):
-        if alias_name is None:
-            ctx.deps.registry.get(run_id)
-        else:
-            ctx.deps.registry.get_measured(run_id)
+        ctx.deps.registry.get_measured(run_id)
+    _one_at_a_time(ctx)
+
+
+def _check_archive(ctx: RunContext[Lab], /, run_id: str) -> None:
+    with _told_to_model(ctx):
+        ctx.deps.registry.get(run_id)
+    _one_at_a_time(ctx)
+
+
+def _one_at_a_time(ctx: RunContext[Lab]) -> None:
     if ctx.deps.asked.setdefault(ctx.run_step, ctx.tool_call_id) != ctx.tool_call_id:
         raise ToolFailed("The user decides one request at a time. Ask again once the other is settled.")
 
@@ -169,14 +176,14 @@ async def _unless_auto_deploy(ctx: RunContext[Lab], tool: ToolDefinition) -> Too
     return None if experiment and experiment.request.auto_deploy else tool
 
 
-@tools.tool(requires_approval=True, args_validator=_worth_asking, prepare=_unless_auto_deploy)
+@tools.tool(requires_approval=True, args_validator=_check_alias, prepare=_unless_auto_deploy)
 def create_alias(ctx: RunContext[Lab], alias_name: AliasName, run_id: str) -> Aliased:
     """Deploy a successful run by pointing an alias at it. The user must approve."""
     with _told_to_model(ctx):
         return ctx.deps.create_alias(alias_name, run_id)
 
 
-@tools.tool(requires_approval=True, args_validator=_worth_asking)
+@tools.tool(requires_approval=True, args_validator=_check_archive)
 def archive_run(ctx: RunContext[Lab], run_id: str) -> Archived:
     """Archive a run that no alias points at. The user must approve."""
     with _told_to_model(ctx):

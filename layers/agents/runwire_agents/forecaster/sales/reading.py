@@ -88,7 +88,7 @@ def _data_rows(table: Table, path: Path, notes: list[str]) -> list[tuple[int, di
         if not (filled := [text for text in map(cell_text, cells) if text]):
             continue
         picked = {role: cells[at] if at < len(cells) else None for role, at in table.columns.items()}
-        if _is_aside(filled, cell_text(picked["date"])):
+        if _is_aside(filled, cell_text(picked["date"]), cell_text(picked["quantity"])):
             skipped.append(number)
             continue
         if table.separator:
@@ -102,8 +102,11 @@ def _data_rows(table: Table, path: Path, notes: list[str]) -> list[tuple[int, di
     return rows
 
 
-def _is_aside(filled: list[str], date_text: str) -> bool:
-    if not date_text[:1].isdigit() and any(_TOTAL.match(text) for text in (filled[0], date_text)):
+def _is_aside(filled: list[str], day: str, quantity: str) -> bool:
+    """A total, a remark, or a row of units."""
+    if not any(map(str.isdigit, day + quantity)):
+        return True
+    if not day[:1].isdigit() and any(_TOTAL.match(text) for text in (filled[0], day)):
         return True
     return filled[0].startswith("# ") or (len(filled) == 1 and not filled[0][0].isdigit())
 
