@@ -1,3 +1,4 @@
+import threading
 import typing
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from runwire.config.loading import Config
 from runwire.config.schema import AgentConfig, Stage
 from runwire.errors import ConfigError
+from runwire_cli.local.compute.rehearsal import rehearse
 from runwire_cli.local.models import DEFAULT_MODELS, choose
 from runwire_cli.localmodel import LocalModel
 
@@ -60,3 +62,10 @@ def test_the_default_models_are_in_the_sdks_lists():
 
     assert DEFAULT_MODELS["anthropic"].removeprefix("anthropic:") in typing.get_args(typing.get_args(Model)[0])
     assert DEFAULT_MODELS["openai"].removeprefix("openai:") in typing.get_args(ChatModel)
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "openai-chat"])
+def test_the_zygotes_rehearsal_completes_and_leaves_no_thread(provider):
+    threads = set(threading.enumerate())
+    assert rehearse(provider) == "ready"
+    assert set(threading.enumerate()) <= threads

@@ -56,7 +56,6 @@ def command(folder: Path) -> None:
         click.echo("Your .gitignore is unchanged. Have it ignore .env and cdk.out/.")
     steps = [shlex.join(["cd", str(folder)]), "pytest", 'runwire chat assistant "Save a note: buy milk"']
     click.echo("\n  ".join(["Next:", *steps]))
-    click.echo(f"The manual is in {project.shipped('docs', 'docs')}.")
 
 
 def _project_name(folder_name: str) -> str:

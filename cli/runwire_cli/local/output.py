@@ -15,7 +15,19 @@ from runwire_cli.local.options import MB
 
 _COLOURS = {"WARNING": "yellow", "ERROR": "red", "CRITICAL": "red"}
 # Powertools adds these to every line. They are in the file, and would drown the rest on a terminal.
-_ROUTINE = ("level", "location", "message", "timestamp", "service", "cold_start", "function_", "xray_", "sampling_")
+_ROUTINE = (
+    "level",
+    "location",
+    "message",
+    "timestamp",
+    "service",
+    "cold_start",
+    "function_",
+    "xray_",
+    "sampling_",
+    "request_id",
+    "session_id",
+)
 
 
 class Output:
@@ -41,7 +53,7 @@ class Output:
         """A line that a child printed: a log record, a metric, or an agent's own `print` or traceback."""
         self._file.emit(logging.makeLogRecord({"msg": line}))
         match _record(line):
-            case {"_aws": _}:
+            case {"_aws": _} | {"message": "Answered"}:  # The gateway prints its own line for each request.
                 pass
             case {"level": str(level), "message": _} as record if level in _COLOURS:
                 self._stamped(click.style(readable(record), fg=_COLOURS[level]))

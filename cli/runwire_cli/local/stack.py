@@ -183,7 +183,7 @@ def _functions(manifest: Manifest, limits: Limits) -> dict[str, Deployed]:
             function.handler,
             timeout=limits.worker_timeout if name == "worker" else function.timeout,
             concurrency=manifest.stage.concurrency.get(name, limits.concurrency),
-            memory=function.memory,
+            memory=manifest.stage.memory.get(name, function.memory),
             on_failure=function.on_failure,
             initialise="runwire_cli.local.compute.jobs:initialise",
         )

@@ -3,17 +3,16 @@
 import functools
 import importlib
 import os
-import pkgutil
 import sys
 import sysconfig
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import botocore.session
 from pydantic import BaseModel
 
-import runwire
 from runwire.backend import Backend
 from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
@@ -23,15 +22,19 @@ from runwire.workspace import Workspace
 from runwire_cli import project
 from runwire_cli.local import names
 from runwire_cli.local.channel import Closed, Parent
+from runwire_cli.local.compute.rehearsal import rehearse
 from runwire_functions._runtime import _deployed
 from runwire_functions.catalog import FUNCTIONS, Access
 
 _SERVICES = ("dynamodb", "s3", "lambda", "stepfunctions", "events", "secretsmanager", "apigatewaymanagementapi")
-_PROVIDER_MODULES = {
-    "anthropic": ("pydantic_ai.models.anthropic", "anthropic.resources.beta.messages"),
-    "openai": ("pydantic_ai.models.openai", "openai.resources.responses"),
-    "openai-chat": ("pydantic_ai.models.openai", "openai.resources.chat"),
-}
+# What a first real connection imports.
+_LATE_IMPORTS = (
+    "anyio._backends._asyncio",
+    "anyio._core._sockets",
+    "encodings.idna",
+    "httpcore2",
+    "opentelemetry.propagate",
+)
 
 
 def prepare(parent: Parent, config: str, overrides: dict[str, Any], providers: list[str]) -> None:
@@ -43,9 +46,10 @@ def prepare(parent: Parent, config: str, overrides: dict[str, Any], providers: l
     finally:
         parent.send({"sources": _sources()})
     parent.send({})
-    core = pkgutil.walk_packages(runwire.__path__, "runwire.")
-    _import_all(module.name for module in core if not module.name.startswith(("runwire.testing", "runwire.client")))
-    _import_all(module for provider in providers for module in _PROVIDER_MODULES[provider])
+    _import_all(_LATE_IMPORTS)
+    for provider in providers:
+        with suppress(Exception):  # It only saves time, so another release of an SDK must not stop the stack here.
+            rehearse(provider)
     _build_models()
     _share_service_models()
 
@@ -82,10 +86,8 @@ def hold_hook(parent: Parent, agent: str, entry: str, folder: str) -> None:
 
 def _import_all(modules: Iterable[str]) -> None:
     for module in modules:
-        try:
+        with suppress(ImportError):  # Whatever needs it will say so.
             importlib.import_module(module)
-        except ImportError:
-            continue  # It needs an extra that is not installed. Whatever uses it will say so.
 
 
 def _build_models() -> None:

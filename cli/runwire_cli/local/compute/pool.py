@@ -15,8 +15,12 @@ from runwire.errors import ConfigError
 from runwire_cli.local.channel import Channel, Closed
 from runwire_cli.local.child import Tasks
 
-# Starting a process takes a core. In a burst of short invokes, a warm one comes free before a further start would end.
+# Starting a process takes a core, so more at once would be no sooner.
 STARTS_AT_ONCE = 2
+# A burst of short invokes is served as fast by a few warm processes as by many new ones, in far less memory. So a pool
+# grows past this many only while none of its invokes has ended for a moment, as with streams and long polls.
+FEW = min(os.cpu_count() or 1, 4)
+MOMENT = 0.15
 IDLE_SECONDS = 60
 
 
@@ -54,6 +58,8 @@ class Pool:
         self._busy: set[_Process] = set()
         self._waiting: deque[asyncio.Future[_Process]] = deque()
         self._starting = 0
+        self._last_ended = -MOMENT
+        self._look_again: asyncio.TimerHandle | None = None
 
     @property
     def unused(self) -> bool:
@@ -80,6 +86,7 @@ class Pool:
                 process.kill()
                 self._grow()
             else:
+                self._last_ended = time.monotonic()
                 self._release(process)
         return Outcome(reply["payload"]) if "payload" in reply else Outcome(json.dumps(reply), reply["errorType"])
 
@@ -127,6 +134,12 @@ class Pool:
 
     def _grow(self) -> None:
         while self._starting < min(len(self._waiting), STARTS_AT_ONCE, self._size - len(self._busy)):
+            patience = self._last_ended + MOMENT - time.monotonic()
+            if patience > 0 and len(self._busy) + self._starting >= FEW:
+                if self._look_again:
+                    self._look_again.cancel()
+                self._look_again = asyncio.get_running_loop().call_later(patience, self._grow)
+                return
             self._starting += 1
             self._tasks.start(self._start())
 
