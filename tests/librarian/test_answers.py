@@ -127,7 +127,7 @@ def test_a_planted_instruction_that_a_model_obeys_still_waits_for_approval(stack
     )
     client, store = stack.client("hal"), Workspace(stack.backend(), "support").user_store("hal")
     run = client.wait(client.start("support", {"message": "What are the refund rules?"}).run_id)
-    (passage,) = json.loads(model.requests[1].tool_results[0]["content"])
+    passage = json.loads(model.requests[1].tool_results[0]["content"])  # each item of a list is a block of its own
     assert set(passage) == {"chunk_id", "source_path", "source_type", "content", "relevance_score"}
     assert PLANTED in passage["content"]
     assert (run.status, run.pauses[0].name, store.get("refunded")) == ("paused", "refund", None)

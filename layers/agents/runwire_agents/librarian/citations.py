@@ -29,6 +29,9 @@ _UNSETTLED = re.compile(
 _ABSTAINING = re.compile(rf"[{ABSTAIN}]+\Z")
 _STOPS = (".", "!", "?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+# In a document, a single line break is mostly a wrapped line, unless an item or a table's row follows.
+_EXCERPT_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?= *(?:[-*|\n]|\d+\.))")
+_STRETCH = re.compile(rf"\S.{{0,{SNIPPET_CHARACTERS - 1}}}(?!\S)|\S{{1,{SNIPPET_CHARACTERS}}}", re.DOTALL)
 
 
 @dataclass
@@ -67,11 +70,16 @@ class Checker:
         if not reading.claims:
             return Answer(answer=self._no_evidence, confidence=0, citations=[], insufficient_context=True)
         citations = [self._citation(n, *claim) for n, claim in enumerate(reading.claims.items(), start=1)]
-        said = terms(_PIECE.sub(lambda piece: piece["code"] or "", shown))
-        backed = said & set().union(*(self._terms[position] for position in reading.claims))
-        # The geometric mean of how well the best source fits the question, and how much of the answer the sources hold.
-        confidence = (max(c.relevance_score for c in citations) * len(backed) / max(len(said), 1)) ** 0.5
-        return Answer(answer=shown, confidence=round(confidence, 2), citations=citations, insufficient_context=False)
+        confidence = self._confidence(shown, list(reading.claims))
+        return Answer(answer=shown, confidence=confidence, citations=citations, insufficient_context=False)
+
+    def _confidence(self, answer: str, cited: list[int]) -> float:
+        """The best source's relevance, times how much of what the answer adds to the question the sources hold."""
+        said = _said(answer)
+        added = said - self._asked or said
+        backed = added & set().union(*(self._terms[position] for position in cited))
+        relevance = max(self._passages[position].relevance_score for position in cited)
+        return round(relevance * len(backed) / max(len(added), 1), 2)
 
     def _read(self, text: str) -> _Reading:
         """Drop every marker that names no passage, and number the rest from 1. Code stays as it is."""
@@ -99,7 +107,7 @@ class Checker:
     def _supported(self, sentences: list[str]) -> Iterator[tuple[str, int]]:
         """Each sentence that one passage bears out, with that passage's position."""
         for sentence in sentences:
-            said = terms(_PIECE.sub(lambda piece: piece["code"] or "", sentence))
+            said = _said(sentence)
             shares = [self._support(said, held) for held in self._terms]
             if shares and max(shares) >= max(self._min_support, 1e-9):
                 yield sentence, shares.index(max(shares))
@@ -120,6 +128,10 @@ class Checker:
         body = passage.content.partition("\n\n")[2] or passage.content
         snippet = max(_excerpts(body), key=lambda text: (len((held := terms(text)) & said), len(held & self._asked)))
         return Citation(number=number, snippet=snippet, **passage.model_dump(exclude={"content"}))
+
+
+def _said(text: str) -> set[str]:
+    return terms(_PIECE.sub(lambda piece: piece["code"] or "", text))
 
 
 def _joined(shown: str, plain: str) -> str:
@@ -143,6 +155,6 @@ def _sentences(text: str) -> list[str]:
 
 def _excerpts(text: str) -> Iterator[str]:
     """The text's sentences, a long one as several stretches that end between words where there are any."""
-    for sentence in _sentences(text):
-        for stretch in re.finditer(rf"\S.{{0,{SNIPPET_CHARACTERS - 1}}}(?!\S)|\S{{1,{SNIPPET_CHARACTERS}}}", sentence):
+    for sentence in _EXCERPT_END.split(text):
+        for stretch in _STRETCH.finditer(sentence):
             yield stretch[0].rstrip()
