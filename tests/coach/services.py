@@ -43,6 +43,7 @@ class Fault:
 
     status: int = 200
     lands: bool = False
+    until: threading.Event | None = None
     headers: dict = field(default_factory=dict)
     body: bytes = b'{"data": null, "errors": [{"message": "out of order"}]}'
 
@@ -73,6 +74,8 @@ class Forward(BaseHTTPRequestHandler):
         self.server.calls.append(call)
         faults = self.server.faults.get((headers.get("x-internal-id"), call.operation))
         fault = faults.pop(0) if faults else None
+        if fault and fault.until:
+            fault.until.wait(60)
         if fault is None or fault.lands:
             response = self.server.upstream.post(self.path, content=body, headers=headers)
         fault = fault or Fault(response.status_code, body=response.content)

@@ -1,6 +1,7 @@
 """The coach over HTTP, against the example services. Practices takes tokens and meals signatures."""
 
 import asyncio
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +30,10 @@ def server():
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, server, example, proxy):
-    services = {name: it | {"url": f"{proxy.url}/{name}/graphql", "backoff": 0.01} for name, it in example.items()}
+    services = {
+        name: it | {"url": f"{proxy.url}/{name}/graphql", "backoff": 0.01, "timeout": 60}
+        for name, it in example.items()
+    }
     services["practices"]["auth"] = "bearer"
     stage = {"agents": {"coach": {"settings": {"services": services}}}, "limits": {"model_backoff": 0.01}}
     config = shipped_config(tmp_path_factory.mktemp("coach"), "coach", stage=stage)
@@ -98,12 +102,15 @@ def test_every_follow_up_gives_a_new_preview_and_a_rejection_stores_nothing(chat
         same = chat.send(message)
         assert told in same["response"]
         assert same["preview"] == swapped["preview"]
+    model.script(Reply(output=question("other")), "Quite safe.")
+    assert chat.send("is that safe?")["response"].startswith("Quite safe.")
+    assert "Quite safe." in [it["content"] for it in chat.get("history")["messages"]]
     model.respond(lambda _: Reply(status=500))
     last = chat.send("make it harder")
     assert last["preview"] == swapped["preview"]
     assert chat.act(last, "cancel").json() == {"status": "rejected", "result": None}
     assert chat.act(last, "approve").status_code == 409
-    assert [it["status"] for it in chat.workflows()] == ["rejected"] * 5
+    assert [it["status"] for it in chat.workflows()] == ["rejected"] * 6
     assert chat.stored("practiceTemplates") == []
 
 
@@ -136,6 +143,19 @@ def test_a_failure_on_the_program_leaves_no_stray_templates(chat, proxy, user):
     assert [len(proxy.seen(user, it)) for it in ("createPracticeTemplate", "createProgram")] == [4, 1]
     assert chat.stored("practiceTemplates") == []
     assert [it["status"] for it in chat.workflows()] == ["failed"]
+
+
+def test_a_cancel_halfway_deletes_what_was_saved(chat, stack, proxy, user):
+    preview, client = chat.send(SPLIT_MESSAGE, SPLIT), stack.client(user)
+    (pause,), hold = client.pauses(), Fault(503, until=threading.Event())
+    proxy.spoil(user, "createProgram", hold)
+    client.decide(pause.run_id, pause.pause_id, "approve")
+    eventually(lambda: proxy.seen(user, "createProgram"))
+    assert chat.act(preview, "approve").json()["status"] == "executing"
+    client.cancel(pause.run_id)
+    hold.until.set()
+    assert list(client.events(pause.run_id))[-1]["type"] == "run.cancelled"
+    assert chat.stored("practiceTemplates") == chat.stored("programs") == []
 
 
 def test_a_confident_meal_is_logged_at_once_in_the_profiles_time_zone(chat, example, proxy, user):

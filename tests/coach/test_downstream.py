@@ -25,7 +25,9 @@ CREATE = ("createPracticeTemplate", {"input": {"title": "A"}})
 
 @pytest.fixture
 def practices(example, proxy):
-    return GraphQLService(url=f"{proxy.url}/practices/graphql", key=example["practices"]["key"], backoff=0.001)
+    return GraphQLService(
+        url=f"{proxy.url}/practices/graphql", key=example["practices"]["key"], backoff=0.001, timeout=60
+    )
 
 
 def call(service, user, *operation, **caller):

@@ -33,7 +33,7 @@ def plain_question(message: str) -> QuestionReading | None:
     return QuestionReading(kind="question", about=about, confidence=1) if about else None
 
 
-def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
+def checked_workouts(reading: WorkoutReading, message: str, *, alone: bool) -> WorkoutReading:
     """The reading, unless the message is a plain list and says otherwise. Then the list."""
     listed = _outline(message)
     if not listed:
@@ -43,9 +43,9 @@ def checked_workouts(reading: WorkoutReading, message: str) -> WorkoutReading:
     # Elsewhere a heading may be a part of one workout, such as its warm-up.
     by_day = len(listed) > 1 and bool(re.search(r"program|split|day 2", notation.plain(message)))
     ours, theirs = _tally(listed, by_day), _tally(reading.templates, by_day)
-    # A model that added exercises was asked to design. One that added only a load or a rest made it up.
+    # A model that added exercises was asked to design. A load or a rest added to a lone message is made up.
     same_count = sum(len(it.exercises) for it in listed) == sum(len(it.exercises) for it in reading.templates)
-    made_up = same_count and _EXTRAS & ({it[1] for it in theirs} - {it[1] for it in ours})
+    made_up = alone and same_count and _EXTRAS & ({it[1] for it in theirs} - {it[1] for it in ours})
     if has_names and not made_up and not ours - theirs:
         return reading
     if len(listed) == len(reading.templates):

@@ -52,16 +52,21 @@ def generated_tools(ctx: RunContext[Caller]) -> Recorded:
 
 
 async def answer(run: Run, settings: CoachSettings, question: QuestionReading, said: Said) -> CoachReply:
+    # While a preview waits, this is not the run's output, so only `say` puts it among the session's messages.
+    aside = said.draft is not None
     if question.about == "other":
         text = await run.agent(
             "answer",
             advisor,
             said.text,
             history=True,
+            stream=False if aside else None,
             deps=run.caller,
             instructions=f"{settings.prompts.answer.strip()}\nToday is {said.now:%A %Y-%m-%d}.",
             model_settings={"max_tokens": settings.answer_tokens},
         )
+        if aside:
+            await run.say(text)
         return CoachReply(response=text, outcome="answered")
 
     if question.about == "meals":

@@ -115,7 +115,11 @@ class Writer:
                 if failure.code not in ("outcome_unknown", "service_unavailable"):
                     raise
                 await asyncio.sleep(self.service.backoff * 2 ** (attempt - 1))
-                if len(new := await namesakes() - before) == 1:
+                try:
+                    new = await namesakes() - before
+                except Failed:
+                    raise failure from None
+                if len(new) == 1:
                     return Record(id=new.pop())
                 # After a timeout the write may yet land. Only a 503 says that the service has finished with it.
                 if new or failure.code != "service_unavailable" or attempt == self.service.tries:

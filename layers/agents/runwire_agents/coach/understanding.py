@@ -92,7 +92,7 @@ def checking(name: str) -> Iterator[None]:
 
 
 def _workouts(read: WorkoutReading, said: Said) -> Workouts:
-    reading = read if said.draft or said.earlier else outline.checked_workouts(read, said.message)
+    reading = read if said.draft else outline.checked_workouts(read, said.message, alone=not said.earlier)
     if not reading.templates or not all(it.exercises for it in reading.templates):
         raise Unclear(WHAT_WORKOUT)
     _refuse_impossible_loads_and_sets(said.message)
@@ -169,6 +169,8 @@ def _meal(reading: MealReading, said: Said) -> Meal:
     eaten_at, meal_type = when_eaten(said)
     sure = checked == reading.foods and all(named) and _covers(foods, said)
     sure = sure and all(_stated(it, said) and _plausible(it) for it in foods)
+    if dates.names_a_time(said.earlier) and dates.names_a_time(said.message):
+        sure = False  # This may be another meal than the one that was asked about.
     if (eaten_at, meal_type) != (models := _models_time(reading, said)) and models:
         sure = False
         if not said.draft and not dates.names_a_time(said.text):
