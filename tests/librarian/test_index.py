@@ -74,6 +74,12 @@ def test_search_goes_on_by_keywords_when_the_endpoint_fails_or_its_model_changes
     assert found(workspace, "computer") == ["handbook/it/laptops.html"]
 
 
+def test_a_load_can_do_without_the_endpoint_and_a_later_one_embeds(workspace, folder, server):
+    assert "keywords alone" in load(workspace, folder, "--keywords-only")
+    assert server.texts == []
+    assert "4 chunks embedded" in load(workspace, folder)
+
+
 def test_any_text_is_safe_as_a_query(folder):
     load(workspace := fakes.workspace(), folder)
     syntax = st.sampled_from(['"', "AND", "NOT ", "text:", "collection:x", "*", "(", "-", "\\", "\0", "\ud800", "^2"])
@@ -194,3 +200,8 @@ def test_the_manual_answers_at_once_and_gives_way_to_the_users_documents(workspa
     assert "no longer searched" in load(workspace, folder)
     with offer_manual(workspace, tmp_path):
         assert list(catalog.read(workspace)) == ["default"]
+
+
+def test_a_collection_with_the_manuals_name_does_not_inherit_it(folder, tmp_path):
+    with offer_manual(workspace := fakes.workspace(), tmp_path):
+        assert ": 3 documents" in load(workspace, folder, "--collection", "runwire")

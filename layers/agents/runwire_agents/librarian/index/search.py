@@ -1,6 +1,7 @@
 """Hybrid search over every collection, from memory."""
 
 import threading
+import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -88,7 +89,9 @@ class WarmIndex:
                 return collections, self._holding(workspace, {name: c.file for name, c in collections.items()})
             except FileNotFoundError:
                 continue  # a load replaced that version after the catalog was read
-        raise Failed("index_unreadable", "A file of the index is missing. Load the documents again.")
+            except zipfile.BadZipFile:
+                break
+        raise Failed("index_unreadable", "A file of the index is missing or damaged. Load the documents again.")
 
     def _holding(self, workspace: Workspace, files: dict[str, str]) -> Index:
         with self._lock:

@@ -46,6 +46,7 @@ def _encoding(_context: click.Context, _option: click.Parameter, name: str | Non
 @click.option("--encoding", callback=_encoding, help="The encoding of files that are not UTF-8.")
 @click.option("--prune", is_flag=True, help="Also drop the collection's documents that are not under PATHS.")
 @click.option("--strict", is_flag=True, help="Load nothing if any file cannot be read.")
+@click.option("--keywords-only", is_flag=True, help="Embed nothing, as when offline. A later load adds embeddings.")
 @click.option("--list", "listing", is_flag=True, help="Show the collections.")
 @click.option("--remove", is_flag=True, help="Delete the collection.")
 @click.pass_obj
@@ -56,6 +57,7 @@ def docs(
     collection: str,
     groups: tuple[str, ...],
     public: bool,
+    keywords_only: bool,
     listing: bool,
     remove: bool,
     **options: Any,
@@ -72,10 +74,12 @@ def docs(
         elif remove:
             _remove(workspace, collection)
         else:
-            embedder = Embedder.of(workspace, timeout=BATCH_TIMEOUT, retries=BATCH_RETRIES)
+            embedder = None if keywords_only else Embedder.of(workspace, timeout=BATCH_TIMEOUT, retries=BATCH_RETRIES)
             readers = sorted(set(groups)) if groups or public else None
             _load(Load(workspace, collection, embedder, readers, track=_bar, **options), paths)
-    except (LoadError, EmbeddingError, Failed) as error:
+    except EmbeddingError as error:
+        raise click.ClickException(f"{error} Nothing was changed. To load without it, add --keywords-only.") from None
+    except (LoadError, Failed) as error:
         raise click.ClickException(f"{error} Nothing was changed.") from None
 
 
@@ -94,7 +98,7 @@ def _load(load: Load, paths: Iterable[Path]) -> None:
         f"{len(report.removed):,} removed, {len(report.unreadable):,} unreadable; {report.embedded:,} chunks embedded."
     )
     click.echo(_describe(load.name, loaded))
-    if load.embedder is None:
+    if load.workspace.embeddings is None:
         click.echo("This stage has no embeddings, so search uses keywords (BM25) alone.")
     if had_sample:
         click.echo("Runwire's own manual, which stood in until now, is no longer searched.")

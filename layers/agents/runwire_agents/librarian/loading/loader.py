@@ -63,14 +63,14 @@ class Load:
     def run(self, sources: Sources) -> Collection:
         collections = catalog.read(self.workspace)
         before = collections.get(self.name)
-        old = self._stored(before)
+        old = self._stored(before if before and before.sample == self.sample else None)
         others = [entry for name, entry in collections.items() if name != self.name and not entry.sample]
         new = Archive(self._documents(sources, old, others))
         groups = self.groups if self.groups is not None else before.groups if before else []
         model = self.embedder.model if self.embedder else None
 
         if before and new.documents == old.documents and model in (None, before.embedding_model):
-            after = before.model_copy(update={"groups": groups, "sample": self.sample})
+            after = before.model_copy(update={"groups": groups})
             self._publish(before, after)
             return after
 
