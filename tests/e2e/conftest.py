@@ -39,7 +39,7 @@ def stack(tmp_path_factory, model):
     stage = {
         "models": ["anthropic:scripted"],
         "limits": {"moving_runs": 12, "starts_per_minute": 1000, "model_backoff": "10ms"},
-        "timing": {"lease": "3s"},
+        "timing": {"lease": "10s"},
     }
     folder = tmp_path_factory.mktemp("stack")
     with serve(folder, model, entries, stage, "writer", "planner", "smoke", post_latency_ms=20) as stack:

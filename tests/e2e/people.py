@@ -87,9 +87,10 @@ class Script:
 
     def _reply(self, request):
         """The newest script whose message is in the prompt, which an agent may have built around it."""
-        return next(
-            replies for text, replies in reversed(list(self._replies.items())) if replies and text in request.text
-        ).popleft()
+        prompts = [message["content"] for message in request.messages if message["role"] == "user"]
+        prompt = next(text for text in reversed(prompts) if not text.startswith("<system>"))  # not a request to retry
+        scripts = reversed(list(self._replies.items()))
+        return next(replies for text, replies in scripts if replies and text in prompt).popleft()
 
     def message(self, *replies, text=None):
         text = text or f"message {uuid.uuid4().hex}"

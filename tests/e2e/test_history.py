@@ -68,7 +68,8 @@ def test_after_two_hundred_cited_turns_no_item_is_large_and_a_turn_costs_the_sam
         assert socket.events(run.run_id)[-1]["type"] == "run.completed"
         socket.frames.clear()
         after = stack.stats()
-        return after["tableReads"] - before["tableReads"], after["tableWrites"] - before["tableWrites"]
+        prompt = len("".join(user.history(run)))
+        return prompt, after["tableReads"] - before["tableReads"], after["tableWrites"] - before["tableWrites"]
 
     costs = [cost_of_turn(number) for number in range(200)]
 

@@ -1,8 +1,8 @@
 """A mistake in the writer's or the planner's prompts is reported at start-up, with its file and key."""
 
 import pytest
-from runwire.config.build import build_manifest
 
+from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire.errors import ConfigError
 from tests.support import shipped_config

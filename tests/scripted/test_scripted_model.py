@@ -207,3 +207,10 @@ def test_a_broken_history_is_found_without_a_server():
     stray = messages.ModelRequest([messages.ToolReturnPart("f", "ok", "a")])
     assert check_history([question, call]) == [f"{name}: the tool call a has no result" for name in PATHS]
     assert check_history([question, stray]) == [f"{name}: the tool result a has no call" for name in PATHS]
+
+
+def test_a_message_that_is_only_a_picture_is_not_blank():
+    picture = messages.UserPromptPart([messages.BinaryContent(b"png", media_type="image/png")])
+    assert (
+        check_history([messages.ModelRequest([picture]), messages.ModelResponse([messages.TextPart("A cat.")])]) == []
+    )

@@ -64,7 +64,7 @@ class Smoke:
         return f"a second socket went on from event {left_at}, and agrees with the stored log"
 
     def approve(self) -> str:
-        # A decision that comes before the run has been put to sleep would not try the state machine.
+        # Waiting until the worker has let the run go makes the decision wake it, and replay its journal.
         run = self.client.wait(self._run_id)
         _expect(run.status == "paused", f"The run is {run.status}, and should wait for approval.")
         for _ in range(2):

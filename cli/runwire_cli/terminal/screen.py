@@ -44,11 +44,15 @@ class Screen:
     def ask(self, prompt: str) -> str:
         """Raises `EOFError` when there is no more input."""
         self.end_line()
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            return input(printable(prompt)).strip()
-        click.echo(printable(prompt), err=True, nl=False)
+        line_ended = False
         try:
-            return input().strip()
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                reply = input(printable(prompt))  # line editing needs to know the prompt
+            else:
+                click.echo(printable(prompt), err=True, nl=False)
+                reply = input()
+            line_ended = sys.stdin.isatty()
         finally:
-            if not sys.stdin.isatty():  # nothing has echoed the newline
+            if not line_ended:
                 click.echo(err=True)
+        return reply.strip()

@@ -39,7 +39,7 @@ def assigned(document: Any, assignment: str, schema: Schema) -> Any:
     try:
         for name in parents:
             holder = holder[int(name)] if isinstance(holder, list) else holder.setdefault(name, {})
-        key = int(last) if isinstance(holder, list) else last
+        key: Any = int(last) if isinstance(holder, list) else last
         old = holder[key] if isinstance(holder, list) else holder.get(key)
     except (AttributeError, IndexError, ValueError):
         raise ValueError(f"There is no field {path.strip()}") from None

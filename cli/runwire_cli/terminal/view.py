@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from runwire.client import Transcript
 from runwire.protocol.events import StoredEvent
 from runwire_cli.terminal.screen import Screen, readable
 
@@ -16,7 +15,7 @@ class RunView:
     def __init__(self, screen: Screen, quiet: bool) -> None:
         self._screen = screen
         self._quiet = quiet
-        self._shown = Transcript()
+        self._parts: dict[str, str] = {}
         self._part: str | None = None
 
     def show(self, event: StoredEvent) -> None:
@@ -28,15 +27,17 @@ class RunView:
             return
         elif event["type"] == "text.delta":
             self._text(event)
+        elif event["type"] == "text.discarded":
+            if self._parts.pop(event["partId"], None):
+                self._screen.note(f"[The text above was withdrawn ({event['reason']}).]", "yellow")
         elif note := _note(event):
-            self._shown.add(event)
-            self._screen.note(note, "yellow" if event["type"] == "text.discarded" else None)
+            self._screen.note(note)
 
     def _text(self, event: StoredEvent) -> None:
         if event["partId"] != self._part:
             self._screen.end_line()
             self._part = event["partId"]
-        self._shown.add(event)
+        self._parts[event["partId"]] = self._parts.get(event["partId"], "") + event["text"]
         self._screen.write(event["text"])
 
     def _output(self, output: Any) -> None:
@@ -44,7 +45,7 @@ class RunView:
         self._screen.end_line()
         if self._quiet:
             self._screen.write(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
-        elif isinstance(output, dict) and not self._is_said(output):
+        elif isinstance(output, dict):
             if rest := {key: value for key, value in output.items() if not self._is_said(value)}:
                 self._screen.write(readable(rest))
         elif not self._is_said(output):
@@ -53,11 +54,8 @@ class RunView:
 
     def _is_said(self, value: Any) -> bool:
         if isinstance(value, str):
-            return value.strip() in self._shown.text
-        try:  # native structured output streams as JSON text
-            return value in (None, [], {}) or json.loads(self._shown.text) == value
-        except ValueError:
-            return False
+            return value.strip() in ("", *(part.strip() for part in self._parts.values()))
+        return value in (None, [], {})
 
     def _unfinished(self, event: StoredEvent) -> None:
         if error := event.get("error"):
@@ -70,8 +68,6 @@ class RunView:
 
 def _note(event: StoredEvent) -> str | None:
     match event["type"]:
-        case "text.discarded":
-            return f"[The text above was withdrawn ({event['reason']}).]"
         case "tool.started":
             return f"[{event['tool']}{_detail(event.get('args'))}]"
         case "tool.finished":

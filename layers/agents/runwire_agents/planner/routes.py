@@ -100,15 +100,11 @@ def _task_id(run: RunInfo) -> UUID:
 
 
 def _run_of(request: Request, task_id: str) -> RunInfo:
-    unknown = ApiError("not_found", "There is no such task.")
     try:
         run_id = f"run_{UUID(task_id).hex}"
     except ValueError:
-        raise unknown from None
-    run = request.runs.get(run_id)
-    if run.agent != request.agent:
-        raise unknown
-    return run
+        raise ApiError("not_found", "There is no such task.") from None
+    return request.runs.get(run_id)
 
 
 def _plan_so_far(request: Request, run: RunInfo) -> str | None:

@@ -129,7 +129,7 @@ class Responses(_OpenAI):
 
     def _events(self, answer: Answer) -> Iterator[tuple[str, Json]]:
         response = self.whole(answer)
-        opening = response | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        opening: Json = response | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
         yield "created", {"response": opening}
         yield "in_progress", {"response": opening}
         calls = iter(answer.calls)

@@ -9,6 +9,7 @@ Provider = Literal["anthropic", "openai", "openai-chat"]
 Json = dict[str, Any]
 
 _OPENAI_SYSTEM_ROLES = ("system", "developer")
+_MEDIA = ("image", "input_image", "image_url", "document", "input_file", "file", "input_audio")
 
 
 @dataclass
@@ -97,8 +98,10 @@ class ModelRequest:
 
 
 def text_of(content: Any) -> str:
+    """A picture or a file stands as its block's type, in brackets."""
     if isinstance(content, list):
-        return "\n".join(block["text"] for block in content if "text" in block)
+        shown = (block for block in content if "text" in block or block.get("type") in _MEDIA)
+        return "\n".join(block["text"] if "text" in block else f"[{block['type']}]" for block in shown)
     return str(content or "")
 
 
@@ -123,8 +126,8 @@ def _from_anthropic(items: list[Json]) -> list[Json]:
         for block in blocks:
             if block["type"] == "tool_result":
                 messages.append({"role": "tool", "id": block["tool_use_id"], "content": text_of(block.get("content"))})
-            elif block["type"] == "text":
-                messages.append({"role": "user", "content": block["text"]})
+            elif block["type"] in ("text", *_MEDIA):
+                messages.append({"role": "user", "content": text_of([block])})
     return messages
 
 
