@@ -19,20 +19,20 @@ from tests.support import shipped_config
 DELAYS = {"events": 1.0, "emails": 0.8, "notes": 0.6, "documents": 0.4}
 MESSAGES_A_DAY = 20
 
-# Model-labelled: each request, the tool that its plan needs, and text that the call's arguments must hold.
+# Model-labelled, and not used to tune the prompt: a request, the tool it needs, and text that its arguments must hold.
 REQUESTS = [
-    ("What meetings do I have next week?", "get_calendar_events", "next week"),
-    ("Am I busy on Thursday?", "get_calendar_events|find_free_time", "thursday"),
-    ("Show my unread emails", "get_emails", "unread_only"),
-    ("Find the email about the contract", "get_emails", "contract"),
-    ("What do my notes say about the launch?", "get_notes", "launch"),
-    ("Find the budget document", "get_documents", "budget"),
-    ("When am I free on Monday?", "find_free_time", "monday"),
-    ("Find 30 minutes with Sam next week and draft the invitation", "create_draft_calendar_event", "sam"),
-    ("Set up an hour with Priya on Tuesday", "create_draft_calendar_event", "60"),
-    ("Email Priya that the estimate is ready", "create_draft_email", "priya"),
-    ("Cancel the workshop", "create_draft_calendar_change", "cancel"),
-    ("From now on keep my meetings to 25 minutes", "remember_preferences", "25"),
+    ("List my appointments for next Monday", "get_calendar_events", "monday"),
+    ("Do I have time on Tuesday afternoon?", "get_calendar_events|find_free_time", "tuesday"),
+    ("Is there any mail I haven't read?", "get_emails", "unread_only"),
+    ("Search my inbox for the checklist", "get_emails", "checklist"),
+    ("Check my notes for the support rota", "get_notes", "rota"),
+    ("Open the document about training", "get_documents", "training"),
+    ("Book 20 minutes with Priya tomorrow", "create_draft_calendar_event", "20"),
+    ("Invite Sam Lee to a meeting on Wednesday at 2pm", "create_draft_calendar_event", "wednesday"),
+    ("Write to Priya and say the room is fine", "create_draft_email", "priya"),
+    ("Move the design review to Tuesday", "create_draft_calendar_change", "design"),
+    ("Cancel the quarter planning", "create_draft_calendar_change", "cancel"),
+    ("I always want 15 minute meetings", "remember_preferences", "15"),
 ]
 
 
@@ -97,7 +97,7 @@ def reads(folder):
             found = desk.call(get_emails, date(2026, 6, 1), date(2026, 6, 7), search_query="invoice")
             items = sum(page["ScannedCount"] for page in pages)
             print(
-                f"{count} messages, loaded in {loading:.0f} s: {len(found)} found, {items} items read in {len(pages)} requests"
+                f"{count} messages ({loading:.0f} s to load): {len(found)} found, {items} read, {len(pages)} requests"
             )
 
 
@@ -105,7 +105,7 @@ def reads(folder):
 @click.option("--model", default="local", help="As for `runwire dev --model`.")
 @click.pass_obj
 def plans(folder, model):
-    """How often a real model plans the right call."""
+    """How often a real model plans the right call, and writes nothing else."""
     right = 0
     with LocalStack(shipped_config(folder, "office"), models=[model]) as stack:
         client = stack.client("dev")
@@ -116,6 +116,11 @@ def plans(folder, model):
             events.close()
             client.cancel(run.run_id)
             good = any(task["tool"] in tools.split("|") and expected in str(task["args"]).lower() for task in shown)
+            stray = {task["tool"] for task in shown if not task["tool"].startswith("get_")} - {
+                "clarify",
+                *tools.split("|"),
+            }
+            good = good and not stray
             right += good
             print("right" if good else "WRONG", message, [(task["tool"], task["args"]) for task in shown], flush=True)
     print(f"{right} of {len(REQUESTS)}")

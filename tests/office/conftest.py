@@ -42,7 +42,7 @@ def service(_servers):
 
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory, _servers):
-    """`office` as shipped, with half of the users in the rollout; `remote` reads the service and soon gives up asking."""
+    """`office` as shipped, with half the users in the rollout; `remote` reads the service and waits only 1 s."""
     model, service = _servers
     shipped = read_yaml(ROOT / "config/agents.yaml")["agents"]["office"]
     remote = {key: value for key, value in shipped.items() if key not in ("routes", "load", "local")}

@@ -10,7 +10,6 @@ from icalendar import Calendar
 
 from runwire.testing import Reply
 from tests.office.builders import call, mail, plan
-from tests.support import eventually
 
 INVITE = call("create_draft_calendar_event", attendees=["Sam"], when="next week", minutes=30)
 READS = [call(tool, tool) for tool in ("get_calendar_events", "get_emails", "get_notes", "get_documents")]
@@ -83,6 +82,7 @@ def test_a_plan_with_a_cycle_or_an_unknown_tool_is_retried(model, user):
     model.script(loop, plan(call("send_email")), plan(call("get_notes")))
     run = user.say("Notes?")
     assert run.output["reply"] == "I found nothing in: Notes."
+    assert "What is in my notes on hiring?" in model.requests[0].system
     assert "cycle" in json.dumps(model.requests[1].messages)
     assert "does not match any of the expected tags" in json.dumps(model.requests[2].messages)
     assert [event["tool"] for event in user.events(run, "tool.started")] == ["get_notes"]
@@ -193,6 +193,13 @@ def test_preferences_shape_later_drafts_until_they_are_forgotten(model, user):
     assert user.http.get("/office/preferences").json() == {"preferences": {}}
 
 
+def test_a_preference_that_the_message_does_not_state_is_asked_about(model, user):
+    model.script(plan(call("remember_preferences", meeting_minutes=50), call("find_free_time", "b", when="next week")))
+    assert question(user.say("When am I free?")) == "Shall I use meetings of 50 minutes from now on?"
+    assert f"{user.monday.day} {user.monday:%b %Y}, 09:00 to 17:00" in user.say("No").output["reply"]
+    assert user.http.get("/office/preferences").json() == {"preferences": {}}
+
+
 def test_moving_one_occurrence_and_discarding_the_draft(model, user):
     user.load_week()
     tuesday = user.monday + timedelta(days=1)
@@ -233,7 +240,7 @@ def test_nothing_of_one_user_reaches_another(model, new_user):
     assert "Bob's budget" in model.requests[-1].text, "a load must empty the cache"
 
     ann.client.delete_session("desk")
-    eventually(lambda: ann.http.get(draft["download"]).status_code == 404)
+    assert ann.http.get(draft["download"]).status_code == 404
 
 
 def test_the_prompt_stops_growing(model, user):

@@ -6,7 +6,9 @@ from icalendar import Calendar
 from pydantic import ValidationError
 
 from runwire_agents.office import downloads
+from runwire_agents.office.calls import OfficePlan
 from runwire_agents.office.drafts import Drafts, session_of
+from runwire_agents.office.prompting import nearest_examples
 from runwire_agents.office.records import Event
 from runwire_agents.office.settings import Rollout, Settings
 from tests.office.builders import SETTINGS, MemoryStore
@@ -94,6 +96,13 @@ def test_raising_the_rollout_only_adds_users():
     assert set() == none < some < more < everyone == set(users)
     assert 430 < len(some) < 570
     assert not any(map(Rollout(enabled=False).includes, users))
+
+
+@pytest.mark.parametrize("text", SETTINGS.examples)
+def test_each_shipped_example_is_a_valid_plan_and_nearest_to_itself(text):
+    request, plan = nearest_examples(text, SETTINGS.examples)[-1]
+    assert request == text
+    OfficePlan.model_validate_json(plan, extra="forbid")
 
 
 def test_a_template_with_an_unknown_name_is_refused_at_start():

@@ -36,6 +36,11 @@ BERLIN = ZoneInfo("Europe/Berlin")
         ("2027-03-08 to 2027-03-12", "03-08 03-12"),
         ("tomorrow afternoon", "12-26 12-26"),
         ("12am", "00:00"),
+        ("4-8 January", "01-04 01-08"),
+        ("Jan 4 to 8", "01-04 01-08"),
+        ("Jan 30 to 2 Feb", "01-30 02-02"),
+        ("in November", "11-01 11-30"),
+        ("8 in the evening", "20:00"),
     ],
 )
 def test_words_become_days_and_times(text, expected):
@@ -43,7 +48,9 @@ def test_words_become_days_and_times(text, expected):
     assert " ".join([f"{day:%m-%d}" for day in when.days or ()] + ([f"{when.at:%H:%M}"] if when.at else [])) == expected
 
 
-@pytest.mark.parametrize("text", ["soon", "03/04", "30 February", "2027-03-12 to 2027-03-08", "at 25:00", "9999-01-01"])
+@pytest.mark.parametrize(
+    "text", ["soon", "Monday 10am PST", "03/04", "30 February", "2027-03-12 to 2027-03-08", "at 25:00", "9999-01-01"]
+)
 def test_unclear_times_are_refused(text):
     assert read_when(text, FRIDAY) is None
 

@@ -12,7 +12,7 @@ from runwire_agents.office.executing import Execution
 from runwire_agents.office.fields import clip
 from runwire_agents.office.plain import ForModel, assistant
 from runwire_agents.office.planning import make_plan
-from runwire_agents.office.schemas import Draft, OfficeRequest, OfficeResult
+from runwire_agents.office.schemas import AnyDraft, Draft, OfficeRequest, OfficeResult
 from runwire_agents.office.turn import FATAL, Turn
 
 answerer = Agent(model_settings={"max_tokens": 600})
@@ -30,7 +30,7 @@ async def office(run: Run, request: OfficeRequest) -> OfficeResult:
         return context.drafts_of(caller).all()
 
     briefing = await run.step("recall", brief, request.timezone, repeatable=True)
-    drafts = {draft.type: draft for draft in briefing.drafts}
+    drafts: dict[str, AnyDraft] = {draft.type: draft for draft in briefing.drafts}
     turn = Turn(run, request.message, caller.settings, briefing.context, drafts, briefing.preferences)
     result = await (_converse(turn) if request.plain else _work(turn))
     result.drafts = await run.step("remember", wrap_up, turn.context, repeatable=True)

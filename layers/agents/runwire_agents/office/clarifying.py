@@ -9,14 +9,15 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from runwire import Expired, Failed, Rejected
-from runwire_agents.office.calls import Call, Missing
+from runwire_agents.office.calls import Call, Missing, Remember
 from runwire_agents.office.fields import as_address, clip, one_line
 from runwire_agents.office.people import candidates, people_in, words
 from runwire_agents.office.reading import get_emails, source_of
 from runwire_agents.office.records import Event, Person, Record
+from runwire_agents.office.schemas import Preferences
 from runwire_agents.office.turn import Turn
 from runwire_agents.office.when import HINT, read_minutes
-from runwire_agents.office.wording import line
+from runwire_agents.office.wording import line, preferred
 
 T = TypeVar("T")
 
@@ -88,6 +89,24 @@ def _read_field(turn: Turn, field: str, answer: str) -> Any:
     if broken := [person for person in people if "@" in person and not as_address(person)]:
         raise ValueError(f"{clip(broken[0], 60)} is not an email address.")
     return people
+
+
+def was_said(turn: Turn, call: Remember) -> bool:
+    """Whether the message itself holds each value. A preference lasts, so a model's reading of it is not enough."""
+    said = one_line(turn.message).lower()
+    minutes = call.meeting_minutes in (None, read_minutes(said)) or str(call.meeting_minutes) in words(said)
+    return minutes and call.tone in (None, *words(said)) and one_line(call.signature or "").lower() in said
+
+
+async def confirm(turn: Turn, call: Remember) -> None:
+    def read(answer: str) -> bool:
+        if (word := next(iter(words(answer)), "")) in ("yes", "y", "ok", "sure", "no", "n"):
+            return not word.startswith("n")
+        raise ValueError("Say yes or no.")
+
+    wishes = preferred(Preferences.model_validate(call.model_dump()))
+    if not await ask(turn, "preference", f"Shall I use {wishes} from now on?", read, ["Yes", "No"]):
+        raise Stopped("I left your preferences as they were.")
 
 
 def needs_lookup(turn: Turn, name: str) -> bool:

@@ -47,7 +47,7 @@ class Drafts:
         """Lay `fields` over the draft. Returns it, and whether `call`, an idempotency key, made this version."""
 
         def change(stored: dict[str, Any] | None) -> dict[str, Any]:
-            before = stored["draft"] if stored else {"id": self._new_id(call), "version": 0}
+            before: dict[str, Any] = stored["draft"] if stored else {"id": self._new_id(call), "version": 0}
             stamps = {"version": before["version"] + 1, "updated_at": now}
             after = _TYPES[kind].model_validate({**before, **fields, **stamps}).model_dump(mode="json")
             if stored and all(before.get(name) == after[name] for name in after.keys() - _STAMPS):

@@ -77,8 +77,8 @@ class Execution:
 
         async def unless_stopped(results: Results) -> Any:
             # A failed read leaves a draft less to go on. A question without an answer leaves it nothing.
-            for result in results.values():
-                if isinstance(result, Stopped):
+            for other, result in results.items():
+                if isinstance(result, Stopped) and self.tasks[other]["tool"] != "remember_preferences":
                     raise result
             return await work(results)
 
@@ -105,13 +105,16 @@ class Execution:
             work = lambda _: drafting.delete_draft(self.turn, call)  # noqa: E731
         elif isinstance(call, Remember):
             work = lambda _: drafting.remember(self.turn, call)  # noqa: E731
+            if not clarifying.was_said(self.turn, call):
+                question = self._name(f"{call.id}.confirm")
+                after.append(self._add(question, "clarify", lambda _: clarifying.confirm(self.turn, call)))
         else:
             # Only an answer about time can change which days are read.
             timing = asked if any(gap.field in ("when", "minutes") for gap in gaps) else []
             calendar = self._need_calendar(call, timing)
             lookups = [self._need_mail(name) for name in _names(call) if clarifying.needs_lookup(self.turn, name)]
             evidence = [*filter(None, [calendar]), *lookups]
-            self.used.update(evidence, call.after)
+            self.used.update(call.after, set(evidence) - {planned.id for planned in self._calls})
             settled = []
             if lookups or isinstance(call, DraftChange) or any(gap.field in ("to", "attendees") for gap in gaps):
                 settle = partial(self._settle, call, calendar)

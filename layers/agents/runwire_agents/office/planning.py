@@ -5,39 +5,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic_ai import Agent, ModelRetry, RunContext
-from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import TextPart, UserPromptPart
-from pydantic_ai.models import ModelRequestContext
 
 from runwire import Plan
 from runwire_agents.office.calls import Call, DeleteDraft, OfficePlan, Remember, draft_type
 from runwire_agents.office.fields import as_address, one_line
 from runwire_agents.office.people import words
+from runwire_agents.office.prompting import PlanPrompt
 from runwire_agents.office.turn import Turn
 from runwire_agents.office.when import HINT
-
-
-class _GrammarWhereSelfHosted(AbstractCapability[Turn]):
-    """Servers behind Chat Completions enforce a response's schema as a grammar, which costs no prompt tokens.
-
-    Hosted models get it as a tool: their strict modes allow fewer optional fields than a plan has.
-    """
-
-    async def before_model_request(
-        self, ctx: RunContext[Turn], request_context: ModelRequestContext
-    ) -> ModelRequestContext:
-        if all(name.startswith("openai-chat:") for name in request_context.model.model_name.split(",")):
-            parameters = request_context.model_request_parameters
-            request_context.model_request_parameters = parameters.with_default_output_mode("native")
-        return request_context
-
 
 planner = Agent(
     output_type=OfficePlan,
     deps_type=Turn,
     retries=2,
     model_settings={"max_tokens": 1200},
-    capabilities=[_GrammarWhereSelfHosted()],
+    capabilities=[PlanPrompt()],
 )
 
 
@@ -53,6 +36,7 @@ async def make_plan(turn: Turn) -> OfficePlan:
 @planner.output_validator
 def _check(ctx: RunContext[Turn], plan: OfficePlan) -> OfficePlan:
     turn = ctx.deps
+    plan.calls = _without_repeats(plan.calls)
     _order_writes(plan.calls)
     graph = Plan()
     try:
@@ -69,8 +53,6 @@ def _check(ctx: RunContext[Turn], plan: OfficePlan) -> OfficePlan:
     for call in plan.calls:
         _check_times(call, turn)
         _check_people(call, known)
-        if isinstance(call, Remember) and call.signature and one_line(call.signature).lower() not in one_line(known):
-            call.signature = None
 
     calls = {call.id: call for call in plan.calls}
     unfilled = (gap for gap in plan.missing if getattr(calls.get(gap.call), gap.field, True) in (None, "", []))
@@ -80,6 +62,13 @@ def _check(ctx: RunContext[Turn], plan: OfficePlan) -> OfficePlan:
 
 async def _nothing(results: Mapping[str, Any]) -> None:
     """Stands for a call's work while only the plan's shape is checked."""
+
+
+def _without_repeats(calls: list[Call]) -> list[Call]:
+    """A small model may write one call over and over."""
+    awaited = {name for call in calls for name in call.after}
+    bodies = [call.model_dump(exclude={"id"}) for call in calls]
+    return [call for n, call in enumerate(calls) if call.id in awaited or bodies[n] not in bodies[:n]]
 
 
 def _order_writes(calls: list[Call]) -> None:

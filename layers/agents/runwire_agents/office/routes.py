@@ -45,9 +45,14 @@ class PreferenceList(Model):
     preferences: dict[str, int | str]
 
 
+def _has_session(request: Request, session_id: str) -> bool:
+    """A deleted session has no runs, also while its documents still wait to be erased."""
+    return any(run.agent == request.agent for run in request.runs.of_session(session_id))
+
+
 @routes.post("/chat", responses={200: ChatAnswer, 202: ChatRunning})
 def chat(request: Request, body: ChatRequest) -> ChatAnswer | Response:
-    if body.thread_id and not any(run.agent == request.agent for run in request.runs.of_session(body.thread_id)):
+    if body.thread_id and not _has_session(request, body.thread_id):
         raise ApiError("not_found", "There is no such thread.")
     plain = not request.settings.rollout.includes(request.user_id)
     started = request.runs.start(
@@ -74,8 +79,9 @@ def chat(request: Request, body: ChatRequest) -> ChatAnswer | Response:
 def download(request: Request, draft_id: str, version: Annotated[int, Field(ge=1, le=10**6)] | None = None) -> Response:
     from runwire_agents.office import downloads  # icalendar would slow the cold start of every agent's routes
 
-    session = session_of(draft_id)
-    draft = Drafts(request.session_store(session), session).find(draft_id, version) if session else None
+    draft, session = None, session_of(draft_id)
+    if session and _has_session(request, session):
+        draft = Drafts(request.session_store(session), session).find(draft_id, version)
     if draft is None:
         raise ApiError("not_found", "There is no such draft.")
     owner = as_address(str(request.claims.get("email", "")))

@@ -112,6 +112,7 @@ class Settings(Section):
     question_rounds: int = Field(default=3, ge=1)
     result_chars: int = Field(default=6000, ge=500)
     prompts: Prompts
+    examples: dict[str, list[dict[str, Any]]] = {}
     templates: Templates
     phrases: dict[Activity, Phrase]
 

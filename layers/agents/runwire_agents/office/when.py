@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 
 from pydantic import BaseModel
 
-HINT = "Write it like tomorrow, next week, Friday 3pm, Tuesday afternoon, 2027-03-08 or 2027-03-08 to 2027-03-12."
+HINT = "Write it in local time, like next week, Friday 3pm, Tuesday afternoon or 2027-03-08 to 2027-03-12."
 
 _DAY = timedelta(days=1)
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -18,6 +18,7 @@ _SHIFT = {"this": 0, "next": 1, "last": -1}
 _NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10}
 _NUMBER = rf"(\d+(?:\.\d+)?|{'|'.join(_NUMBERS)})"
 _CLOCK = r"(\d{1,2})(?:[:.](\d\d))?(?::\d\d)? ?(?:([ap])\.?m\b\.?)?"
+_OTHER_ZONE = r"\d(?:z|:\d\d:\d\d[+-]\d\d:?\d\d)\b|\b(?:utc|gmt|bst|ist|jst|ces?t|[ecmp][sd]?t)\b"
 _PARTS = {"morning": (None, time(12)), "afternoon": (time(12), None), "evening": (time(17), time(21))}
 
 Days = tuple[date, date]
@@ -34,10 +35,13 @@ class When(BaseModel):
 def read_when(text: str, today: date) -> When | None:
     """None if the text names no day or time, or an impossible one. Weeks start on Monday."""
     text = re.sub(r"(?<=\d)t(?=\d)", " ", " ".join(text.lower().split()))
-    if re.search(r"\d/\d", text):  # 03/04 is March to some and April to others
+    if re.search(rf"\d/\d|{_OTHER_ZONE}", text):  # 03/04 is March to some and April to others
         return None
+    text = re.sub(rf"\b{_NTH} ?(?:-|to) ?{_NTH} {_MONTH}", r"\1 \3 to \2 \3", text)
+    text = re.sub(rf"\b{_MONTH} {_NTH} ?(?:-|to) ?{_NTH}(?! ?(?:[ap]m|:|{_MONTH}))", r"\1 \2 to \1 \3", text)
+    text = re.sub(r"(?<=\d) in the (?:(morning)|afternoon|evening)", lambda half: "am" if half[1] else "pm", text)
     try:
-        days = _dates(text, today) or _weekdays(text, today) or _relative(text, today)
+        days = _dates(text, today) or _weekdays(text, today) or _relative(text, today) or _month(text, today)
         when = _times(re.sub(r"\d{4}-\d\d-\d\d", "", text))
     except (ValueError, OverflowError):
         return None
@@ -95,13 +99,14 @@ def _relative(text: str, today: date) -> Days | None:
     if match := re.search(rf"\b(next|last|past|in) {_NUMBER} (day|week)s?\b", text):
         span = round(_number(match[2]) * (7 if match[3] == "week" else 1)) * _DAY
         return {"next": (today, today + span), "in": (today + span, today + span)}.get(match[1], (today - span, today))
+    if match := re.search(r"\b(recent|upcoming)", text):
+        return (today - 7 * _DAY, today) if match[1] == "recent" else (today, today + 7 * _DAY)
     if "week after next" in text:
         return monday + 14 * _DAY, monday + 20 * _DAY
     if match := re.search(r"\b(this|next|last) (weekend|week|month)\b", text):
         shift = _SHIFT[match[1]]
         if match[2] == "month":
-            year, month = divmod(today.year * 12 + today.month - 1 + shift, 12)
-            return date(year, month + 1, 1), date(year, month + 1, calendar.monthrange(year, month + 1)[1])
+            return _whole_month(today.year * 12 + today.month - 1 + shift)
         monday += 7 * shift * _DAY
         return monday + (5 if match[2] == "weekend" else 0) * _DAY, monday + 6 * _DAY
     offsets = {"day after tomorrow": 2, "tomorrow": 1, "yesterday": -1, "today": 0}
@@ -109,6 +114,19 @@ def _relative(text: str, today: date) -> Days | None:
     if named and re.search(r"\bsince ", text):
         named.append(0)
     return (today + min(named) * _DAY, today + max(named) * _DAY) if named else None
+
+
+def _month(text: str, today: date) -> Days | None:
+    """A month alone is the nearest of that name."""
+    if not (match := re.fullmatch(rf"(?:in )?{_MONTH}(?: (\d{{4}}))?", text)):
+        return None
+    month, now = _MONTHS.index(match[1]), today.year * 12 + today.month - 1
+    return _whole_month(int(match[2]) * 12 + month if match[2] else now + (month - now + 6) % 12 - 6)
+
+
+def _whole_month(months_since_year_0: int) -> Days:
+    year, month = divmod(months_since_year_0, 12)
+    return date(year, month + 1, 1), date(year, month + 1, calendar.monthrange(year, month + 1)[1])
 
 
 def _times(text: str) -> When:

@@ -24,6 +24,7 @@ from runwire_agents.office.sources.calendars import (
     parse,
     recurs,
     text_of,
+    time_of,
     values,
 )
 
@@ -61,10 +62,10 @@ class Series(BaseModel):
         try:
             calendar = assemble(self.header, (part.text for part in self.parts.values()))
             events = calendar.events
-            start = _utc(events[0]["DTSTART"].dt)
+            start = _utc(time_of(events[0], "DTSTART"))
             list(expand(calendar, start.date(), start.date(), ZoneInfo("UTC")))
             end = _end(calendar)
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, IndexError, OverflowError) as error:
             raise Unreadable(f"its times cannot be read ({clip(one_line(str(error)), 120)})") from None
         if end and not any(map(recurs, events)) and end - start <= keys.SHORT:
             return f"{keys.EVENTS}{start.date()}"
@@ -85,7 +86,7 @@ def read_calendar(data: bytes, complain: Callable[[str], None]) -> Iterator[tupl
                 if flaw := _flaw(event):
                     complain(f"event {clip(title, 60)!r}: {flaw}")
                     continue
-                name = occurrence_key(event["RECURRENCE-ID"].dt) if "RECURRENCE-ID" in event else _MASTER
+                name = occurrence_key(time_of(event, "RECURRENCE-ID")) if "RECURRENCE-ID" in event else _MASTER
                 parts[name] = _part(event, uid, cancelled=text_of(calendar, "METHOD").upper() == "CANCEL")
             used = sorted({zone for event in events for zone, _ in _zoned(event)})
             header = _default_zone(calendar) + "".join(zones.get(zone, "") for zone in used)
@@ -104,7 +105,7 @@ def _calendars(data: bytes) -> list[Calendar]:
     if next(filter(None, reversed(lines))).upper() != "END:VCALENDAR":
         raise Unreadable("the calendar is cut off: it does not end with END:VCALENDAR")
     try:
-        return parse("\r\n".join(lines)) or _refuse("a BEGIN has no END")
+        return parse("\r\n".join(lines)) or _refuse("its BEGIN and END lines do not match")
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         return _refuse(clip(one_line(str(error)), 120))
 
@@ -181,10 +182,10 @@ def _utc(value: date) -> datetime:
 def _end(calendar: Calendar) -> datetime | None:
     """When the last occurrence ends. None if that is never, or too far off to count towards."""
     rules = [rule for event in calendar.events for rule in values(event, "RRULE")]
-    start = min(_utc(event["DTSTART"].dt) for event in calendar.events)
+    start = min(_utc(time_of(event, "DTSTART")) for event in calendar.events)
     for rule in rules:
         until = min(map(_utc, rule.get("UNTIL", [])), default=None)
         if not (0 < min(rule.get("COUNT", [0])) <= 1000 or (until and until - start < timedelta(days=3660))):
             return None
     found = recurring_ical_events.of(calendar).between(start.date() - timedelta(days=2), date(2200, 1, 1))
-    return max((_utc(occurrence["DTEND"].dt) for occurrence in found), default=start)
+    return max((_utc(time_of(occurrence, "DTEND")) for occurrence in found), default=start)

@@ -75,7 +75,7 @@ def _pdf(path: Path) -> str:
 
 
 def _workbook(path: Path) -> str:
-    from openpyxl import load_workbook  # type: ignore[import-untyped]
+    from openpyxl import load_workbook
 
     lines = []
     with path.open("rb") as file:

@@ -1,5 +1,6 @@
 """Parses iCalendar text, and expands it into events."""
 
+import contextlib
 import re
 import threading
 import warnings
@@ -9,25 +10,38 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import recurring_ical_events
-from icalendar import Calendar, Component, vDDDTypes
+from icalendar import Calendar, Component
 from icalendar.timezone import tzp
 
 from runwire_agents.office.records import Event, moment
 
-_parsing = threading.Lock()
+
+class _Parser:
+    """Keeps one calendar's custom zones from being used for another's.
+
+    icalendar holds the first definition of each zone for the life of the process, in a cache that all threads share,
+    and Outlook calls all of its own "Customized Time Zone". Choosing the provider again empties that cache.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cached: str | None = None
+
+    def __call__(self, text: str, zones: str | None = None) -> list[Calendar]:
+        """`zones` is the part of the text that defines them. They are slow to build, so the same ones are kept."""
+        with self._lock, warnings.catch_warnings(action="ignore"):
+            if zones is None or zones != self._cached:
+                tzp.use_zoneinfo()
+            self._cached = zones
+            return [found for found in Calendar.from_ical(text.encode(), multiple=True) if isinstance(found, Calendar)]
 
 
-def parse(text: str) -> list[Calendar]:
-    # icalendar keeps the first definition of each custom zone for the life of the process, and Outlook calls all of
-    # them "Customized Time Zone". Choosing the provider again empties that cache, which is shared by all threads.
-    with _parsing, warnings.catch_warnings(action="ignore"):
-        tzp.use_zoneinfo()
-        return list(Calendar.from_ical(text.encode(), multiple=True))
+parse = _Parser()
 
 
 def assemble(header: str, events: Iterable[str]) -> Calendar:
     """One calendar from stored text: its zones, and events that refer to them."""
-    return parse(f"BEGIN:VCALENDAR\r\n{header}{''.join(events)}END:VCALENDAR\r\n")[0]
+    return parse(f"BEGIN:VCALENDAR\r\n{header}{''.join(events)}END:VCALENDAR\r\n", header)[0]
 
 
 def values(component: Component, name: str) -> list[Any]:
@@ -38,6 +52,11 @@ def values(component: Component, name: str) -> list[Any]:
 
 def text_of(component: Component, name: str) -> str:
     return str(next(iter(values(component, name)), ""))
+
+
+def time_of(component: Component, name: str) -> date:
+    found: date = values(component, name)[0].dt
+    return found
 
 
 def address_of(value: Any) -> str:
@@ -52,10 +71,9 @@ def occurrence_key(value: date) -> str:
 
 def split_event_id(event_id: str) -> tuple[str, date | None]:
     """An event's UID and, for one occurrence of a series, its RECURRENCE-ID."""
-    if parts := re.fullmatch(r"(.+)#(\d{4}[01]\d[0-3]\d(?:T\d{6}Z?)?)", event_id):
-        occurrence = vDDDTypes.from_ical(parts[2])
-        if isinstance(occurrence, date):
-            return parts[1], occurrence
+    if parts := re.fullmatch(r"(.+)#(\d{8}(T\d{6}Z?)?)", event_id):
+        with contextlib.suppress(ValueError):
+            return parts[1], (datetime if parts[3] else date).fromisoformat(parts[2])
     return event_id, None
 
 
@@ -69,18 +87,18 @@ def expand(calendar: Calendar, first: date, last: date, zone: ZoneInfo) -> Itera
     series = {text_of(event, "UID") for event in calendar.events if recurs(event)}
     # The library reads dates in each event's own zone, which may be 26 hours from the user's.
     for found in recurring_ical_events.of(calendar).between(first - timedelta(days=2), last + timedelta(days=3)):
-        starts, ends = moment(found["DTSTART"].dt, zone), moment(found["DTEND"].dt, zone)
+        starts, ends = moment(time_of(found, "DTSTART"), zone), moment(time_of(found, "DTEND"), zone)
         touches = starts.timestamp() < end and (ends.timestamp() > begin or starts.timestamp() >= begin)
         if not touches or text_of(found, "STATUS").upper() == "CANCELLED":
             continue
         uid = text_of(found, "UID")
         free = text_of(found, "TRANSP").upper() == "TRANSPARENT"
         yield Event(
-            id=f"{uid}#{occurrence_key(found['RECURRENCE-ID'].dt)}" if uid in series else uid,
+            id=f"{uid}#{occurrence_key(time_of(found, 'RECURRENCE-ID'))}" if uid in series else uid,
             title=text_of(found, "SUMMARY"),
             start_time=starts,
             end_time=ends,
-            all_day=not isinstance(found["DTSTART"].dt, datetime),
+            all_day=not isinstance(time_of(found, "DTSTART"), datetime),
             location=text_of(found, "LOCATION") or None,
             attendees=[address_of(attendee) for attendee in values(found, "ATTENDEE")],
             busy=not free and text_of(found, "X-MICROSOFT-CDO-BUSYSTATUS").upper() != "FREE",

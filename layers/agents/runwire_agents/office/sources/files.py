@@ -75,7 +75,7 @@ class LoadedFiles:
             self._store.items(keys.SERIES, start=f"{keys.SERIES}{earliest}"),
         )
         # Building a zone from its rules is slow, so events with the same zones are parsed together.
-        by_header = defaultdict(list)
+        by_header: defaultdict[str, list[str]] = defaultdict(list)
         for _, value in stored:
             by_header[value["header"]] += [part["text"] for part in value["parts"].values()]
         found = (calendars.assemble(header, texts) for header, texts in by_header.items())
