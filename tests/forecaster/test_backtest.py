@@ -127,3 +127,10 @@ def test_unusable_settings_are_named(model_type, config, message):
 )
 def test_commentary_may_only_quote_what_it_was_given(text, supported):
     assert is_supported(text, [f'{{"run_id":"{"a1" * 16}","mae":1234.5678}}']) is supported
+
+
+def test_a_model_whose_extra_is_missing_is_not_offered(monkeypatch):
+    monkeypatch.setattr(models.LightGbm, "library", "a_library_that_is_not_installed")
+    assert models.installed() == ["naive", "seasonal_naive", "moving_average"]
+    with pytest.raises(Failed, match=r"It comes with runwire\[lightgbm\]"):
+        models.make("lightgbm", {})

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from runwire.testing import LocalStack
+from runwire.testing import LocalStack, Reply, ToolCall
 from runwire.workspace import Workspace
 from runwire_agents.forecaster.sales.series import Sales
 from tests.support import eventually, shipped_config
@@ -13,11 +13,12 @@ from tests.support import eventually, shipped_config
 @pytest.fixture(scope="module")
 def stack(scripted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("forecaster")
+    tools = {"create_alias": {"approval": False}, "archive_run": {"approval": {"by": "managers", "expires": "1h"}}}
     config = shipped_config(
         folder,
         "forecaster",
         stage={"limits": {"approval_expiry": "2s"}, "agents": {"forecaster": {"settings": {"groups": ["planners"]}}}},
-        entries={"forecaster": {"tools": {"create_alias": {"approval": False}}}},
+        entries={"forecaster": {"tools": tools}},
     )
     with LocalStack(config=config, data_dir=folder / "data", model=scripted) as running:
         rows = [f"{date(2024, 1, 1) + timedelta(days=day):%d.%m.%Y};7;{day},5" for day in range(100)]
@@ -55,6 +56,18 @@ def test_auto_deploy_asks_whatever_the_configuration_says_and_the_request_expire
     assert "Nobody approved" in user.status(answer)["result"]["report"]["recommendation"]
     assert user.decide(answer).status_code == 410
     assert user.aliases() == {}
+
+
+def test_another_group_can_be_given_the_decision(new_user, model):
+    owner, manager = new_user(groups=["planners"]), new_user(groups=["managers"])
+    run_id = owner.experiment(store_id=7)["report"]["best_run"]["run_id"]
+    model.script(Reply(tool_calls=[ToolCall("archive_run", {"run_id": run_id})]))
+    answer = owner.experiment(store_id=7)
+    assert owner.decide(answer, action="archive_run").status_code == 403
+    (pause,) = eventually(manager.client.pauses)
+    manager.client.decide(pause.run_id, pause.pause_id, "approve")
+    eventually(lambda: owner.status(answer)["status"] == "completed")
+    assert owner.registry().get(run_id).status == "archived"
 
 
 def test_the_socket_says_that_the_librarian_is_off(user):
