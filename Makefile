@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: dev install test check bench chaos pins
+.PHONY: dev install test check bench chaos api pins
 
 dev: install
 	@$(BIN)/runwire dev $(ARGS)
@@ -31,6 +31,9 @@ bench: install
 
 chaos: install
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+api: install
+	$(BIN)/python -m runwire_cli.descriptions docs
 
 pins:
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra local --extra infra --group dev --universal --python-version 3.11 \

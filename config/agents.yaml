@@ -45,7 +45,10 @@ agents:
 
   librarian:
     entry: runwire_agents.librarian.agent:answer
-    routes: [runwire_agents.librarian.routes:routes, runwire_agents.agents_api.routes:routes]
+    routes: &agents_api   # shared with the forecaster: their sessions count against one limit
+      - runwire_agents.agents_api.routes:routes
+      - runwire_agents.librarian.routes:routes
+      - runwire_agents.forecaster.routes:routes
     settings: librarian.yaml
     settings_type: runwire_agents.librarian.schemas:Settings
     history_runs: 5
@@ -59,7 +62,7 @@ agents:
 
   forecaster:
     entry: runwire_agents.forecaster.agent:forecast
-    routes: [runwire_agents.forecaster.routes:routes, runwire_agents.agents_api.routes:routes]
+    routes: *agents_api
     settings: forecaster.yaml
     settings_type: runwire_agents.forecaster.schemas:Settings
     deps: runwire_agents.forecaster.lab:Lab

@@ -172,7 +172,7 @@ def test_a_timeout_is_never_offered_for_retry_unless_repeatable(deploy, model):
     shop.EFFECTS.clear()
     model.script(calls(("slow", {})), "it is slow")
     assert world.run("support", HELP)["output"] == "it is slow"
-    assert shop.EFFECTS == [shop.EFFECTS[0]] * 2  # Both tries had the same idempotency key.
+    assert [shop.EFFECTS[0]] * 2 == shop.EFFECTS  # Both tries had the same idempotency key.
 
 
 @pytest.mark.parametrize(("failures", "status"), [(2, "completed"), (3, "failed")])

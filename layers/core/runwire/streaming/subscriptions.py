@@ -20,6 +20,9 @@ def subscribe(
     control = views.readable_control(backend, user, run_id)
     if agents is not None and control.ref.agent not in agents:
         raise views.no_such_run()
+    # An agent's own frames have no `seq` by which a client could drop a replay of what it is being sent already.
+    if subscriber.route and not control.ended and subscriber.connection in (s.connection for s in control.subscribers):
+        return
     if not (control.leased(backend.now()) and _register(backend, control, subscriber)):
         dispatch.invoke(backend, "deliver", {**control.ref.payload(), "subscriber": subscriber})
         dispatch.revive(backend, control)
