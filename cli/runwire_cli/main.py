@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from runwire.errors import ApiError, ConfigError
+from runwire_cli import project
 
 # A command's module is imported only when it runs, so the summaries for `--help` stand here.
 COMMANDS = {
@@ -42,7 +43,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ConfigError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(project.explained(error)) from None
         except ApiError as error:
             raise click.ClickException(f"{error.message} ({error.code})") from None
         except Exception as error:

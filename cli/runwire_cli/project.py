@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from pathlib import Path
 
 from runwire.errors import ConfigError
@@ -41,6 +42,16 @@ def environment() -> dict[str, str]:
 def local_environment() -> dict[str, str]:
     """The same, for code that runs against the local stack: with nothing that could lead it to a real AWS account."""
     return {name: value for name, value in environment().items() if not name.startswith(_REAL_AWS)}
+
+
+def explained(error: ConfigError) -> str:
+    """The message, with the line of the project's own code at which an import failed."""
+    frames = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
+    for frame in reversed(frames):
+        path = Path(frame.filename)
+        if path.is_relative_to(Path.cwd()) and "site-packages" not in path.parts and frame.name == "<module>":
+            return f"{error} ({path.relative_to(Path.cwd())}, line {frame.lineno})"
+    return str(error)
 
 
 def import_from_working_directory() -> None:

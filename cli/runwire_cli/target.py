@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -122,9 +122,16 @@ class Target:
     @contextmanager
     def running(self, *, model: bool = True) -> Iterator[None]:
         """Have a stack for as long as this is open. Without `model`, one that this starts has no local chat model."""
-        if not self.local or self._wait_while_starting():
+        with ExitStack() as own, ExitStack() as use:
+            if self.local:
+                use.enter_context(self.folder.locked("commands", shared=True))
+                with self.folder.locked("start"):
+                    if not self._wait_while_starting():
+                        own.enter_context(self._own_stack(model=model))
             yield
-            return
+
+    @contextmanager
+    def _own_stack(self, *, model: bool) -> Iterator[None]:
         click.echo("Starting a local stack for this command. `runwire dev` keeps one running.", err=True)
         command = [sys.executable, "-P", "-m", "runwire_cli", "dev", "--port=0", "--attached", "--no-reload", "--quiet"]
         command += [f"--data-dir={self.folder.path}", f"--config={self.config_folder}"]
@@ -135,7 +142,12 @@ class Target:
                 if stack.poll() is not None:
                     raise click.exceptions.Exit(stack.returncode or 1)  # It has printed the cause.
                 time.sleep(0.05)
-            yield
+            try:
+                yield
+            finally:
+                waiting = "Another command uses this command's stack. Waiting for it to end."
+                with self.folder.locked("commands", waiting=lambda: click.echo(waiting, err=True)):
+                    stack.communicate()
 
     def _wait_while_starting(self) -> Running | None:
         while not (running := self.folder.running()) and self.folder.in_use():

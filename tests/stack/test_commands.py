@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs
 
@@ -105,10 +106,11 @@ def test_load_starts_a_stack_only_for_valid_arguments(project):
     assert "Put ITEM in stock." in runwire_process("load", "stock", "--help").stdout
     assert "Missing argument 'ITEM'" in runwire_process("load", "stock").stderr
     assert not (project / ".runwire").exists()
-    loaded = runwire_process("load", "stock", "pears")
-    assert (loaded.returncode, loaded.stdout) == (0, "1 pears\n"), loaded.stderr
+    with ThreadPoolExecutor() as threads:  # Commands that start together share one stack.
+        both = list(threads.map(lambda _: runwire_process("load", "stock", "pears"), range(2)))
+    assert [(each.returncode, each.stdout) for each in both] == [(0, "1 pears\n")] * 2, both
     assert not DataFolder(project / ".runwire").in_use()
-    assert b"pears" in (project / ".runwire/table.sqlite").read_bytes()
+    assert any(b"pears" in path.read_bytes() for path in project.glob(".runwire/table.sqlite*"))
 
 
 @pytest.fixture

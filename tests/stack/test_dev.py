@@ -89,7 +89,7 @@ def test_a_second_stack_is_refused(stack, project):
 
 def test_reload(stack, project):
     said = edit(stack, project / "shop.py", 'VERSION = "first"', "VERSION = second", until="Not reloaded")
-    assert "second" in said
+    assert "name 'second' is not defined (shop.py, line 11)" in said
     assert describe(stack)["version"] == "first"
 
     (project / ".env").write_text("SHOP_KEY=rotated\nSHOP_COLOUR=blue\n")

@@ -18,6 +18,11 @@ from tests.support import ROOT, eventually, need
 
 UV = [sys.executable, "-m", "uv", "--quiet", "--offline", "--no-cache"]
 SOURCES = ["cli", "functions", "infra", "layers", "config", "docs", "clients/javascript/src"]
+CHAT_TEST = """
+def test_chat(runwire_stack, scripted_model):
+    scripted_model.script("Hello!")
+    assert runwire_stack.run("chat", "assistant", "Hi", "--quiet").stdout == "Hello!\\n"
+"""
 
 
 def run(*command, cwd=None, env=None):
@@ -75,15 +80,7 @@ def test_from_git_a_new_project_passes_its_own_tests_and_the_guides(new_project)
     assert re.search(r'"runwire @ git\+file://\S+@[0-9a-f]{40}"', (project / "pyproject.toml").read_text())
     examples = re.findall(r'```python title="(.+?)"\n(.*?)```', (ROOT / "docs/testing.md").read_text(), re.DOTALL)
     assert examples
-    for name, code in examples:
+    for name, code in [*examples, ("tests/test_chat.py", CHAT_TEST)]:
         (project / name).write_text(code)
     count = sum(path.read_text().count("def test_") for path in project.glob("tests/*.py"))
     assert f"{count} passed" in run(programs / "python", "-m", "pytest", "-q", cwd=project)
-
-
-def test_a_new_project_chats_with_no_stack_running(new_project):
-    project, programs = new_project
-    with ScriptedModel("Hello!") as model:
-        env = {**os.environ, **model.environment}
-        assert run(programs / "runwire", "chat", "assistant", "Hi", "--quiet", cwd=project, env=env) == "Hello!\n"
-    assert not DataFolder(project / ".runwire").in_use()

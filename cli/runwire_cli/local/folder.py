@@ -6,7 +6,7 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -97,6 +97,17 @@ class DataFolder:
                 yield keys
             finally:
                 self.withdraw()
+
+    @contextmanager
+    def locked(self, name: str, *, shared: bool = False, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """A lock between commands. `waiting` is called if it cannot be had at once."""
+        self.keys()
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        with (self.path / f"{name}.lock").open("w") as lock:
+            if not _try_lock(lock, mode):
+                waiting()
+                fcntl.flock(lock, mode)
+            yield
 
     def in_use(self) -> bool:
         try:

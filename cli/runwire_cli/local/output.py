@@ -39,7 +39,7 @@ class Output:
         self._file.close()
 
     def say(self, text: str) -> None:
-        with suppress(OSError):  # The terminal may be gone, and the stack must still stop in order.
+        with suppress(OSError, UnicodeError):  # The terminal may be gone, and the stack must still stop in order.
             click.echo(text)
 
     def note(self, text: str) -> None:

@@ -35,6 +35,8 @@ from runwire_cli.local.storage.service import Storage
 from runwire_cli.local.watch import Watch
 from runwire_functions import catalog, machine
 
+# API Gateway takes 10 KB of request line and headers, which a large token may need. aiohttp would stop at 8.
+_HEADER_LIMITS = {"max_line_size": 10_240, "max_field_size": 10_240}
 # The functions on the way from a request to its first text.
 _FIRST_TO_WARM = ("worker", "process", "connect", "message", "query", "deliver")
 
@@ -81,7 +83,7 @@ class Stack:
             parts.push_async_callback(stop)
 
         release = await self._deploy()
-        parts.push_async_callback((await run_server(self._gateway.app(self._aids()), front)).cleanup)
+        parts.push_async_callback((await run_server(self._gateway.app(self._aids()), front, **_HEADER_LIMITS)).cleanup)
         parts.push_async_callback(self._gateway.stop)
         parts.callback(self._folder.withdraw)
         self._announce(release)

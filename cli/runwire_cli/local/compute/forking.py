@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from runwire.config.manifest import import_entry
 from runwire.errors import ConfigError
+from runwire_cli import project
 from runwire_cli.local.channel import Closed, Parent
 
 
@@ -61,7 +62,7 @@ def _run_job(parent: Parent) -> None:
         except Closed:
             raise
         except ConfigError as error:
-            parent.send({"mistake": str(error)})
+            parent.send({"mistake": project.explained(error)})
         except (Exception, SystemExit):
             parent.send({"mistake": traceback.format_exc().rstrip()})
 
