@@ -23,7 +23,8 @@ prompts:
     get_documents(when, search_query, document_type), find_free_time(when, minutes)
     create_draft_email(to, subject, body, cc, bcc): body has no greeting or signature
     create_draft_calendar_event(attendees, when, minutes, title, location, description): finds a free time itself
-    create_draft_calendar_change(change_type, event, on, when, minutes, ...): for an event in the calendar; on is its day now
+    create_draft_calendar_change(change_type, event, on, when, minutes, ...): for an event in the calendar; on is its day now,
+    attendees join, and those in without leave
     delete_draft_email, delete_draft_calendar_event, delete_draft_calendar_change
     remember_preferences(meeting_minutes, tone, signature): only for lasting wishes
     Write people as the user did. Write when in plain English, or as an ISO date. To change a draft, call its tool with

@@ -75,7 +75,13 @@ class User:
         day = f"DTSTART;TZID={ZONE}:{self.monday:%Y%m%d}"
         busy = calendar(
             event("Standup", f"{day}T090000", "DURATION:PT1H", "RRULE:FREQ=DAILY;COUNT=5"),
-            event("Workshop", f"{day}T103000", "DURATION:PT150M"),
+            event(
+                "Workshop",
+                f"{day}T103000",
+                "DURATION:PT150M",
+                "ATTENDEE:mailto:kim@example.com",
+                "ATTENDEE:mailto:jo@example.com",
+            ),
         )
         senders = ("Sam Lee <sam.lee@example.com>", "Sam Ortiz <sortiz@example.org>", "Ada Obi <ada@example.com>")
         self.load({"a.ics": busy, "Inbox.mbox": mbox(*(mail("Budget", who, body="It is 4,000.") for who in senders))})

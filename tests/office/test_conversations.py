@@ -163,6 +163,22 @@ def test_a_failed_tool_is_retried_named_and_sinks_nothing_else(model, service, u
     assert (draft["version"], draft["missing"], draft["start_time"][:10]) == (2, [], str(user.monday))
 
 
+def test_a_worker_killed_among_the_tools_repeats_only_the_unfinished_one(stack, model, service, user):
+    killed = threading.Event()
+    service.before = lambda name: name == "events" and killed.wait(25)
+    model.script(plan({**INVITE, "attendees": ["Kim"]}))
+    run = user.client.start("remote", {"message": "Invite Kim"})
+    events = user.client.events(run.run_id)
+    next(event for event in events if event["type"] == "tool.finished")
+    assert stack.kill_workers() >= 1
+    killed.set()
+
+    [draft] = list(events)[-1]["output"]["drafts"]
+    assert (draft["version"], draft["missing"], len(model.requests)) == (1, [], 1)
+    assert [name for name, _, _ in service.requests].count("emails") == 1
+    assert [event["name"] for event in user.events(run, "data")] == ["plan", "draft.created"]
+
+
 def test_preferences_shape_later_drafts_until_they_are_forgotten(model, user):
     user.load_week()
     wishes = {"meeting_minutes": 45, "tone": "formal", "signature": "Jo {Berg}"}
@@ -213,6 +229,11 @@ def test_moving_one_occurrence_and_discarding_the_draft(model, user):
     assert user.say("No, Monday at 11").output["problems"] == ["That time overlaps Workshop."]
     [saved] = Calendar.from_ical(user.http.get(draft["download"]).content).events
     assert (saved["UID"], saved["RECURRENCE-ID"].dt.date(), saved.start.date()) == ("Standup", tuesday, user.monday)
+
+    swap = {"change_type": "update", "event": "workshop", "attendees": ["Ada"], "without": ["Kim"]}
+    model.script(plan(call("create_draft_calendar_change", **swap)))
+    [other] = user.say("Bring Ada to the workshop in place of Kim").output["drafts"]
+    assert (other["new_attendees"], other["new_start_time"]) == (["jo@example.com", "ada@example.com"], None)
 
     model.script(plan(call("delete_draft_calendar_change")))
     assert user.say("Drop it").output["drafts"] == []

@@ -82,7 +82,8 @@ class DraftChange(_Call):
     when: Words | None = None
     minutes: Minutes | None = None
     title: Words | None = None
-    attendees: Names | None = None
+    attendees: Names | None = Field(default=None, description="People to add.")
+    without: Names | None = Field(default=None, description="People to remove.")
     location: Words | None = None
     description: Prose | None = None
 

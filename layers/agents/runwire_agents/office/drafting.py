@@ -9,9 +9,9 @@ from runwire import Failed
 from runwire_agents.office import wording, writing
 from runwire_agents.office.calls import DeleteDraft, DraftChange, DraftEmail, DraftEvent, Remember
 from runwire_agents.office.clarifying import known_person
-from runwire_agents.office.fields import clip, one_line
+from runwire_agents.office.fields import as_address, clip, one_line
 from runwire_agents.office.freetime import Slot, minutes_between
-from runwire_agents.office.people import first_name
+from runwire_agents.office.people import candidates, first_name, people_in
 from runwire_agents.office.records import Event, Record
 from runwire_agents.office.scheduling import event_wish, propose, read_calendar, wish
 from runwire_agents.office.schemas import AnyDraft, ChangeDraft, EmailDraft, EventDraft
@@ -100,7 +100,7 @@ async def draft_change(turn: Turn, call: DraftChange, event: Event) -> str:
         new_start_time=slot and slot.start_time,
         new_end_time=slot and slot.end_time,
         new_title=call.title,
-        new_attendees=_addresses(turn, call.attendees),
+        new_attendees=_new_attendees(turn, call, event),
         new_location=call.location,
         new_description=call.description,
     )
@@ -119,6 +119,24 @@ async def remember(turn: Turn, call: Remember) -> str:
     wishes: dict[str, Any] = call.model_dump(include={"meeting_minutes", "tone", "signature"})
     turn.preferences = await turn.tool(writing.remember_preferences, **wishes)
     return f"From now on I will use {wording.preferred(turn.preferences) or 'the defaults'}."
+
+
+def _new_attendees(turn: Turn, call: DraftChange, event: Event) -> list[str] | None:
+    """The planner has not seen who is invited, so it names only who joins and who leaves."""
+    if not (call.attendees or call.without):
+        return None
+    old = turn.drafts.get("calendar_change")
+    if isinstance(old, ChangeDraft) and old.event_id == event.id and old.new_attendees is not None:
+        event = event.model_copy(update={"attendees": old.new_attendees})
+    staying = list(people_in([event]))
+    for name in call.without or ():
+        address = as_address(name)
+        leaving = [person for person in staying if person.address == address] if address else candidates(name, staying)
+        if len(leaving) == 1:
+            staying.remove(leaving[0])
+        else:
+            turn.problems.append(f"I could not tell which attendee {name} is. Give the address.")
+    return [person.address for person in staying] + (_addresses(turn, call.attendees) or [])
 
 
 async def _new_slot(turn: Turn, call: DraftChange, event: Event) -> Slot | None:

@@ -100,7 +100,7 @@ def list_preferences(request: Request) -> PreferenceList:
     return PreferenceList(preferences=preferences.recall(request.store).model_dump(exclude_none=True))
 
 
-@routes.delete("/office/preferences")
+@routes.delete("/office/preferences", responses={204: None})
 def forget_preferences(request: Request) -> Response:
     preferences.forget(request.store)
     return Response(b"", 204)
