@@ -1,4 +1,4 @@
-"""`make bench`, or `make bench ARGS="sender costs"` for some. Each prints Markdown. Leave the machine quiet meanwhile."""
+"""`make bench`, or `make bench ARGS="sender costs"` for some. Each prints Markdown, and needs a quiet machine."""
 
 import importlib
 import os

@@ -142,7 +142,7 @@ async def purchase(run: Run, order: Order) -> Receipt:
     """Reserve, charge, get approval, ship."""
     run.progress("Reserving", eta_seconds=len(EFFECTS))
     await run.step("reserve", effect, "reserve", KNOBS.get("argument"), undo=undo, repeatable="repeatable" in KNOBS)
-    await run.step("charge", effect, "charge", undo=undo, timeout=KNOBS.get("timeout", 300))
+    await run.step(KNOBS.get("name", "charge"), effect, "charge", undo=undo, timeout=KNOBS.get("timeout", 300))
     run.emit("charged", {"item": order.item})
     order = await run.approve("order", order.model_copy(update=KNOBS.get("change", {})), editable=True, expires=600)
     if "manager" in KNOBS:

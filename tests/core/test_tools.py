@@ -96,7 +96,7 @@ def test_a_tool_may_ask_for_approval_from_inside(deploy, model):
 def test_a_turn_that_asks_and_calls_does_not_call_again(deploy, model, provider):
     world = deploy("support", stage=provider)
     model.script(calls(("ask_user", {"question": "Which?"}), ("picture", {}), ("picky", {"word": "now"})), "done")
-    run = world.decided(world.run("support", HELP, sessionId="s"), "answer", value="The red one")
+    world.decided(world.run("support", HELP, sessionId="s"), "answer", value="The red one")
 
     assert sorted(map(str, shop.EFFECTS)) == ["('picky', 'now')", "picture"]
     body = json.dumps(model.requests[-1].body)

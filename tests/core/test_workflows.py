@@ -86,13 +86,13 @@ def test_a_step_that_outlasts_its_timeout_has_an_unknown_outcome(deploy):
     assert names()[-1] == "undo reserve"
 
 
-@pytest.mark.parametrize("change", [{"argument": "other"}, {"change": {"count": 100}}])
-def test_a_deploy_that_changes_an_input_fails_the_run_before_it_ships(deploy, change):
+@pytest.mark.parametrize("change", [{"argument": "other"}, {"change": {"count": 100}}, {"name": "renamed"}])
+def test_a_deploy_that_changes_an_input_or_a_name_fails_the_run_before_it_ships(deploy, change):
     world = deploy("purchase")
     run = world.run("purchase", TEA)
     shop.KNOBS.update(change)
     assert world.decided(run)["error"]["code"] == "agent_changed"
-    assert "ship" not in names()
+    assert ("ship" in names(), names().count("charge")) == (False, 1)
 
 
 def test_a_deploy_that_removes_the_agent_ends_its_paused_run(deploy):

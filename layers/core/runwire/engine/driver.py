@@ -57,8 +57,10 @@ class Driver:
         await execution.scheduler.watch(code, lambda: execution.stopping, lambda: execution.replaying)
         if code.done() and not code.cancelled():
             execution.stop(code.result())
-        elif not (self._pauses.waiting or execution.out_of_time or execution.stopping):
-            execution.fail("agent_error", "The agent's code cancelled itself.")
+        else:
+            execution.fail_if_diverged()
+            if not (self._pauses.waiting or execution.out_of_time or execution.stopping):
+                execution.fail("agent_error", "The agent's code cancelled itself.")
         await execution.scheduler.drain()
         if holder.error:
             raise holder.error

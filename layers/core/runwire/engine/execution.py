@@ -64,6 +64,9 @@ class Execution:
         self.wake = holder.control.wake
         self._store_threads, self._has_time = store_threads, has_time
         self._unvisited = self.journal.replayable()
+        # What follows an agent's first request is up to Pydantic AI, and is checked call by call.
+        self._unverified = {path for path in self._unvisited if "/agent:" not in path or path.endswith("/model#1")}
+        self.held_back = False
         self._occurrences: Counter[str] = Counter()
         self._abandonable: set[asyncio.Future[Any]] = set()
         self._reported = Counter(map(_identity, holder.log.events))
@@ -113,7 +116,22 @@ class Execution:
             await self.scheduler.park_for_good()
         self._unvisited.discard(path)
         self.scheduler.notify()
+        if path in self._unverified:
+            self._unverified.remove(path)
+            if self.held_back and not self._unverified:
+                self.scheduler.unpark()
+        # Nothing new starts until the code has come to all that it did before. A step that a deploy renamed would
+        # otherwise run a second time, and one that it moved would run ahead of the check of an approval.
+        while self._unverified and not (entry and (entry.result is not None or entry.pause_id)):
+            self.held_back = True
+            await self.scheduler.park()
         return entry
+
+    def fail_if_diverged(self) -> None:
+        """For when the code can go no further."""
+        if self.held_back and self._unverified:
+            name = min((self.journal.entries[path] for path in self._unverified), key=lambda entry: entry.order).name
+            self.fail("agent_changed", f"The agent's code no longer comes to {name!r}, as it did earlier in this run.")
 
     async def perform(self, call: Call) -> Result:
         entry = await self.visit(call.path, call.name, call.input_hash)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 # Code between two calls is invisible to us, and gets this long to reach the next one.
 _SETTLE = 0.02
 # On a replay, it gets this long to come back to what the journal holds.
-_PATIENCE = 10
+_PATIENCE = 5
 
 
 @dataclass(eq=False)

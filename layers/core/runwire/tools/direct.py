@@ -36,7 +36,7 @@ class NoSuchTool(Exception):
 
 
 async def call_tool(backend: Backend, identity: Identity, agent: str, name: str, arguments: Any) -> Any:
-    """Looks among the agents and toolsets in the entry's module, its MCP servers, and the functions that `tools` names."""
+    """Looks at the agents and toolsets in the entry's module, its MCP servers, and functions that `tools` names."""
     config = backend.agent(agent).config
     caller = Caller(
         backend, RunRef(identity.user, backend.new_id("run"), "cli", 0, agent), identity, lambda event: None
