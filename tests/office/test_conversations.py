@@ -153,7 +153,7 @@ def test_a_failed_tool_is_retried_named_and_sinks_nothing_else(model, service, u
     output = user.say("Invite Kim, and show my notes", "remote").output
     assert [name for name, _, _ in service.requests].count("events") == 3
     assert output["status"] == "partial"
-    assert output["reply"].startswith("One note.")
+    assert (output["reply"].partition("\n")[0], output["found"]) == ("One note.", ["Note Ideas:"])
     assert output["problems"][0] == "Checking your calendar failed. The office service answered 503."
     assert output["drafts"][0]["missing"] == ["start_time", "end_time"]
 

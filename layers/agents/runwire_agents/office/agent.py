@@ -82,7 +82,10 @@ async def _work(turn: Turn) -> OfficeResult:
 
     asked_for = execution.titled({name: result for name, result in results.items() if name not in execution.used})
     empty = [title for title, result in asked_for.items() if result == []]
-    worded = not plan.calls or any(result for result in asked_for.values() if isinstance(result, list))
+    records = [record for result in asked_for.values() if isinstance(result, list) for record in result]
+    found = [clip(wording.line(record, turn.zone), 160) for record in records[: context.MOST_SEEN]]
+    turn.context.seen = [f"- {line}" for line in found] or turn.context.seen
+    worded = bool(found) or not plan.calls
     if worded:  # The reply is one message, so a model's words stream only where they are the whole of it.
         answer = await _answer(turn, asked_for, stream=not report)
     else:  # With nothing to word, a model might fill the gap.
@@ -94,7 +97,7 @@ async def _work(turn: Turn) -> OfficeResult:
     status: Literal["completed", "partial", "stopped"] = "completed"
     if problems:
         status = "partial" if answer or done else "stopped"
-    return OfficeResult(reply=reply, status=status, drafts=[], assumptions=assumptions, problems=problems)
+    return OfficeResult(reply=reply, status=status, drafts=[], assumptions=assumptions, problems=problems, found=found)
 
 
 def _explain(turn: Turn, execution: Execution, name: str, failure: Failed) -> str:
@@ -105,9 +108,6 @@ def _explain(turn: Turn, execution: Execution, name: str, failure: Failed) -> st
 
 async def _answer(turn: Turn, results: Mapping[str, Any], *, stream: bool) -> str:
     """A model puts what was read into words. It has no tools, so nothing in an email can make it act."""
-    records = [record for result in results.values() if isinstance(result, list) for record in result]
-    if records:
-        turn.context.seen = [f"- {clip(wording.line(r, turn.zone), 160)}" for r in records[: context.MOST_SEEN]]
     facts = wording.digest(results, turn.zone, turn.settings.result_chars)
     situation = f"Today is {turn.today:%A %Y-%m-%d}." if results else turn.situation()
     turn.run.progress(turn.settings.phrases["answer"].text, percent=100)

@@ -123,6 +123,8 @@ class OfficeResult(Model):
     drafts: list[Draft]
     assumptions: list[str] = []
     problems: list[str] = []
+    found: list[str] = []
+    """The first results that the reply is about, in code's words, to check a model's against."""
 
     def __str__(self) -> str:
         return self.reply

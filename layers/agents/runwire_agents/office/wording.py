@@ -62,7 +62,7 @@ def digest(results: Mapping[str, Sequence[Record] | Failed], zone: ZoneInfo, bud
         shown = result[: max(1, share // _SHORTEST_LINE)]
         lines = [f"- {clip(line(record, zone), max(_SHORTEST_LINE, share // len(shown)))}" for record in shown]
         more = [f"({len(result) - len(shown)} more are not shown.)"] if len(result) > len(shown) else []
-        sections.append("\n".join([f"{title}:" if result else f"{title}: none.", *lines, *more]))
+        sections.append("\n".join([f"{title}: {len(result)} found." if result else f"{title}: none.", *lines, *more]))
     return "\n".join(sections)
 
 
