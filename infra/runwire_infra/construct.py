@@ -15,8 +15,8 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_sns as sns
 from constructs import Construct
-from runwire.config.build import build_manifest
 
+from runwire.config.build import build_manifest
 from runwire.config.environment import Environment
 from runwire.config.loading import Config, load_config
 from runwire.errors import ConfigError
@@ -105,8 +105,8 @@ class Runwire(Construct):
             socket_endpoint=apis.socket_stage.callback_url,
             state_machine=names.machine_arn,
             event_bus=bus.event_bus_name,
-            token_key=storage.token_key.secret_arn,
-            issuer=identity.pool.user_pool_provider_url if identity else "",
+            token_key=storage.token_key_arn,
+            issuer=identity.issuer if identity else "",
             audience=identity.client.user_pool_client_id if identity else "",
             secrets=_json({name: one.secret_full_arn or one.secret_name for name, one in secrets.items()}),
         ).variables()

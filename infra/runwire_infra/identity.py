@@ -1,6 +1,6 @@
 """A Cognito user pool, for a stage that has no issuer of its own."""
 
-from aws_cdk import RemovalPolicy
+from aws_cdk import RemovalPolicy, Stack
 from aws_cdk import aws_cognito as cognito
 from constructs import Construct
 
@@ -36,5 +36,7 @@ class Identity(Construct):
             disable_o_auth=True,
             prevent_user_existence_errors=True,
         )
+        stack = Stack.of(self)
+        self.issuer = f"https://cognito-idp.{stack.region}.{stack.url_suffix}/{self.pool.user_pool_id}"
         accept(self.pool, "COG2", "Users may turn a second factor on. Requiring it is the operator's decision.")
         accept(self.pool, "COG8", "Threat protection needs the Plus plan, which is billed for every user.")

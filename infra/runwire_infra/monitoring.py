@@ -21,7 +21,7 @@ PERIOD = Duration.minutes(5)
 BUDGET_WARNING_PERCENT = 80
 # One failed run or request is routine: a provider has a bad moment, or a user rejects an approval.
 FAILURES_TO_ALARM = 5
-# An alarm may watch ten metrics at most, so the functions are watched in two groups.
+# No API stands in front of these to count their errors.
 _BACKGROUND = ("worker", "deliver", "sweep")
 
 
@@ -39,28 +39,34 @@ class Monitoring(Construct):
         machine: sfn.StateMachine,
     ) -> None:
         super().__init__(scope, construct_id)
-        self._prefix, self._functions = prefix, functions
+        self._prefix = prefix
         self._alarms: list[cloudwatch.Alarm] = []
         self.topic = self._topic(stage.alarm_emails)
 
-        server_errors = [_gateway("5xx", apis.http.api_id), _gateway("ExecutionError", apis.sockets.api_id)]
-        table_throttles = [table.metric(f"{kind}ThrottleEvents", statistic="Sum") for kind in ("Read", "Write")]
-        front = [name for name in functions if name not in _BACKGROUND]
+        server_errors = {
+            "http": _gateway("5xx", apis.http.api_id),
+            "sockets": _gateway("ExecutionError", apis.sockets.api_id),
+        }
+        errors = {name: function.metric_errors() for name, function in functions.items()}
+        throttles = {name: function.metric_throttles() for name, function in functions.items()}
+        for kind in ("Read", "Write"):
+            throttles[f"table-{kind.lower()}s"] = table.metric(f"{kind}ThrottleEvents", statistic="Sum")
         budget = self._own("BudgetUsedPercent", "Maximum")
 
-        self._alarm("failed-runs", [self._own("RunsFailed")], "Runs are failing.", FAILURES_TO_ALARM)
-        self._alarm("failed-requests", server_errors, "The APIs answer with server errors.", FAILURES_TO_ALARM)
-        self._alarm("crashes", self._lambda("Errors", _BACKGROUND), "A background function crashed or timed out.")
-        self._alarm("failed-executions", [machine.metric_failed()], "The state machine could not reach the worker.")
-        self._alarm("stalls", [self._own("Stalls")], "A run stopped moving.")
-        self._alarm("failed-undos", [self._own("UndoFailures")], "An undo failed: its side effect needs a person.")
-        self._alarm("api-throttles", self._lambda("Throttles", front), "Lambda refused requests.")
-        self._alarm("worker-throttles", self._lambda("Throttles", _BACKGROUND), "Runs wait for Lambda concurrency.")
-        self._alarm("table-throttles", table_throttles, "DynamoDB refused reads or writes.")
+        self._alarm("failed-runs", self._own("RunsFailed"), "Runs are failing.", FAILURES_TO_ALARM)
+        self._alarm("failed-executions", machine.metric_failed(), "The state machine could not reach the worker.")
+        self._alarm("failed-undos", self._own("UndoFailures"), "An undo failed: its side effect needs a person.")
+        self._alarm("stalls", self._own("Stalls"), "A run stopped moving.")
+        for name, metric in server_errors.items():
+            self._alarm(f"errors-{name}", metric, "The API answers with server errors.", FAILURES_TO_ALARM)
+        for name in _BACKGROUND:
+            self._alarm(f"errors-{name}", errors[name], "The function crashed or timed out.")
+        for name, metric in throttles.items():
+            self._alarm(f"throttles-{name}", metric, "AWS refused work for want of capacity.")
         if stage.limits.stage_tokens_per_month:
             description = f"{BUDGET_WARNING_PERCENT}% of this month's token budget is used."
             # The figure comes only with a run, and stays true while there is none.
-            self._alarm("budget", [budget], description, BUDGET_WARNING_PERCENT, cloudwatch.TreatMissingData.IGNORE)
+            self._alarm("budget", budget, description, BUDGET_WARNING_PERCENT, cloudwatch.TreatMissingData.IGNORE)
 
         graphs: dict[str, Sequence[cloudwatch.IMetric]] = {
             "Runs": [self._own(f"Runs{end}") for end in ("Completed", "Failed", "Cancelled")],
@@ -75,10 +81,10 @@ class Monitoring(Construct):
             "Requests and sockets": [
                 _gateway("Count", apis.http.api_id),
                 _gateway("ConnectCount", apis.sockets.api_id),
-                *server_errors,
+                *server_errors.values(),
             ],
-            "Function errors": self._lambda("Errors", list(functions)),
-            "Throttles": [*self._lambda("Throttles", list(functions)), *table_throttles],
+            "Function errors": list(errors.values()),
+            "Throttles": list(throttles.values()),
             "Workers at once": [functions["worker"].metric("ConcurrentExecutions", statistic="Maximum")],
         }
         cloudwatch.Dashboard(
@@ -109,19 +115,17 @@ class Monitoring(Construct):
     def _alarm(
         self,
         name: str,
-        metrics: Sequence[cloudwatch.Metric],
+        metric: cloudwatch.Metric,
         description: str,
         threshold: int = 1,
         missing: cloudwatch.TreatMissingData = cloudwatch.TreatMissingData.NOT_BREACHING,
     ) -> None:
-        parts = {f"m{number}": metric for number, metric in enumerate(metrics)}
-        total = cloudwatch.MathExpression(expression=f"SUM([{','.join(parts)}])", using_metrics=parts, period=PERIOD)
         alarm = cloudwatch.Alarm(
             self,
             name,
             alarm_name=f"{self._prefix}-{name}",
             alarm_description=description,
-            metric=total if len(metrics) > 1 else metrics[0],
+            metric=metric,
             threshold=threshold,
             comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
             evaluation_periods=1,
@@ -141,9 +145,6 @@ class Monitoring(Construct):
 
     def _percentiles(self, name: str) -> list[cloudwatch.Metric]:
         return [self._own(name, statistic).with_(label=statistic) for statistic in ("p50", "p95")]
-
-    def _lambda(self, metric: str, names: Sequence[str]) -> list[cloudwatch.Metric]:
-        return [self._functions[name].metric(metric, statistic="Sum", label=name) for name in names]
 
 
 def _gateway(name: str, api_id: str) -> cloudwatch.Metric:

@@ -62,7 +62,7 @@ class Permissions:
                 Allow(["execute-api:ManageConnections"], self.connections, "API Gateway names each connection.")
             ],
             Access.AUTH_SECRET: [Allow(read_secret, self.auth_secrets)],
-            Access.TOKEN_KEY: [Allow(read_secret, [self.storage.token_key.secret_arn])],
+            Access.TOKEN_KEY: [Allow(read_secret, [self.storage.token_key_arn])],
             Access.STAGE_SECRETS: [Allow(read_secret, self.stage_secrets)],
             Access.START_MACHINE: [Allow(["states:StartExecution"], [self.names.machine_arn])],
             Access.WAKE_MACHINE: [

@@ -1,5 +1,7 @@
 """The table, the bucket, and the key that encrypts kept bearer tokens."""
 
+from typing import cast
+
 from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_s3 as s3
@@ -57,14 +59,16 @@ class Storage(Construct):
         )
         accept(self.bucket, "S1", "Only the functions use it, and access logs would keep ids of erased users.")
 
-        self.token_key = secretsmanager.Secret(
+        token_key = secretsmanager.Secret(
             self,
             "TokenKey",
             description="Encrypts the bearer tokens that Runwire keeps for downstream calls",
             generate_secret_string=secretsmanager.SecretStringGenerator(password_length=64, exclude_punctuation=True),
             removal_policy=removal,
         )
-        accept(self.token_key, "SMG4", "Rotating it would void the tokens of paused runs, which expire by themselves.")
+        # `Ref` is the same ARN on AWS, but not on emulators.
+        self.token_key_arn = cast(secretsmanager.CfnSecret, token_key.node.default_child).attr_id
+        accept(token_key, "SMG4", "Rotating it would void the tokens of paused runs, which expire by themselves.")
 
 
 def _keys(schema: list[dict[str, str]]) -> list[dynamodb.Attribute]:

@@ -62,9 +62,9 @@ def _trim(packages: Path) -> None:
 
 
 def _without_prose(node: dict[str, Any]) -> dict[str, Any]:
-    # A shape's member may have the same name, but its value is an object.
+    # botocore needs the key. A shape's member may have the same name, but its value is an object.
     if isinstance(node.get("documentation"), str):
-        del node["documentation"]
+        node["documentation"] = ""
     return node
 
 

@@ -1,0 +1,117 @@
+"""The synthesized template, unchanged, on ministack with IAM enforced."""
+
+import io
+import json
+import subprocess
+import sys
+import time
+import zipfile
+from types import SimpleNamespace
+
+import jwt
+import pytest
+
+from runwire.client import Client
+from runwire_functions.catalog import FUNCTIONS
+from tests.infra.emulator import emulator
+from tests.support import eventually
+
+SIGNING_SECRET = "a secret of this test, long enough for HS256"
+MODEL_KEY = "the key in Secrets Manager"
+# The emulator unzips a layer for every cold start.
+PATIENCE = 300
+
+
+@pytest.fixture(scope="module")
+def deployed(runnable, scripted, tmp_path_factory):
+    with emulator(tmp_path_factory.mktemp("ministack")) as aws:
+        stage = runnable.manifest.stage
+        for name, value in {
+            stage.auth.secret: SIGNING_SECRET,
+            **dict.fromkeys(stage.secrets.values(), MODEL_KEY),
+        }.items():
+            aws.client("secretsmanager").create_secret(Name=name, SecretString=value)
+        outputs = aws.deploy(runnable)
+        variables = json.loads(outputs["Environment"])
+
+        apis = {api["ProtocolType"]: api["ApiId"] for api in aws.client("apigatewayv2").get_apis()["Items"]}
+        sockets = f"{aws.url}/_aws/execute-api/{apis['WEBSOCKET']}/live"
+        # The emulator resolves the template's address of the WebSocket API to AWS's host, but serves it under its own.
+        assert (
+            variables["RUNWIRE_SOCKET_ENDPOINT"]
+            == f"https://{apis['WEBSOCKET']}.execute-api.us-east-1.amazonaws.com/live"
+        )
+        functions = aws.client("lambda")
+        for name in (f"{runnable.name}-{name}" for name in FUNCTIONS):
+            environment = functions.get_function_configuration(FunctionName=name)["Environment"]
+            environment["Variables"]["RUNWIRE_SOCKET_ENDPOINT"] = sockets
+            functions.update_function_configuration(FunctionName=name, Environment=environment)
+
+        claims = {"sub": "ada", "exp": time.time() + 3600, "iss": variables["RUNWIRE_ISSUER"]}
+        scripted.reset()
+        scripted.respond(lambda request: "Monday, Tuesday and the rest.")
+        yield SimpleNamespace(
+            aws=aws,
+            variables=variables,
+            url=f"{aws.url}/_aws/execute-api/{apis['HTTP']}/$default",
+            # As CloudFront's function would have left it.
+            socket_url=sockets.replace("http", "ws", 1) + "?_path=%2Fv1%2Fsocket",
+            token=jwt.encode(claims | {"client_id": outputs["UserPoolClientId"]}, SIGNING_SECRET),
+        )
+
+
+def test_smoke_passes(deployed, scripted):
+    options = ["--url", deployed.url, "--socket-url", deployed.socket_url, "--token", deployed.token]
+    options += ["--timeout", str(PATIENCE)]
+    result = subprocess.run([sys.executable, "-m", "runwire_cli", "smoke", *options], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert {"stream", "resume", "approve", "cancel"} <= {line.split()[1] for line in result.stdout.splitlines()}
+    assert {request.provider for request in scripted.requests} == {"anthropic"}
+
+
+def test_the_state_machine_carries_a_sleeping_run_to_its_end(deployed):
+    machines = deployed.aws.client("stepfunctions")
+    with Client(deployed.url, deployed.token, socket_url=deployed.socket_url) as client:
+        run = client.wait(client.start("smoke", {"label": "asleep"}).run_id)
+
+        def execution():
+            found = machines.list_executions(stateMachineArn=deployed.variables["RUNWIRE_STATE_MACHINE"])["executions"]
+            return next((one for one in found if run.run_id in one["name"]), None)
+
+        def parked():
+            items = deployed.aws.client("dynamodb").scan(TableName=deployed.variables["RUNWIRE_TABLE"])["Items"]
+            return any("task_token" in item and run.run_id in str(item) for item in items)
+
+        eventually(parked, timeout=PATIENCE)
+        client.decide(run.run_id, run.pauses[0].pause_id, "approve")
+        eventually(lambda: execution()["status"] == "SUCCEEDED", timeout=PATIENCE)
+        assert client.get(run.run_id).output["executions"] == 1
+
+
+def test_the_sweep_runs_under_its_role(deployed):
+    answer = deployed.aws.client("lambda").invoke(FunctionName="runwire-prod-sweep", Payload=b'{"source":"aws.events"}')
+    assert "FunctionError" not in answer, answer["Payload"].read()
+
+
+def test_the_emulator_does_enforce_the_roles(deployed):
+    """Without this, the tests above would prove nothing about the policies."""
+    functions = deployed.aws.client("lambda")
+    probe = """
+import boto3
+def handler(event, context):
+    return boto3.client("secretsmanager").get_secret_value(SecretId="runwire/prod/anthropic-api-key")["SecretString"]
+"""
+
+    def as_role_of(name):
+        role = functions.get_function_configuration(FunctionName=f"runwire-prod-{name}")["Role"]
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr("probe.py", probe)
+        code = {"ZipFile": content.getvalue()}
+        functions.create_function(
+            FunctionName=name, Role=role, Runtime="python3.13", Handler="probe.handler", Code=code, Timeout=60
+        )
+        return functions.invoke(FunctionName=name)["Payload"].read().decode()
+
+    assert MODEL_KEY in as_role_of("worker")
+    assert "AccessDenied" in as_role_of("query")
