@@ -11,6 +11,7 @@ import click
 
 from runwire.errors import ConfigError
 from runwire_cli.target import Target
+from runwire_functions.catalog import SOCKET_ROUTES
 
 EVENTS = Path(__file__).parent / "events"
 ASSET_PATH = "aws:asset:path"
@@ -31,6 +32,12 @@ def prepare(template: Path, data_dir: Path, out: Path, host: str) -> None:
     variables["RUNWIRE_MANIFEST"] = "manifest.json"
 
     content = json.loads(template.read_text())
+    # SAM serves no sockets, and fails on their route keys.
+    content["Resources"] = {
+        name: resource
+        for name, resource in content["Resources"].items()
+        if resource.get("Properties", {}).get("RouteKey") not in SOCKET_ROUTES
+    }
     for resource in content["Resources"].values():
         metadata = resource.get("Metadata", {})
         if ASSET_PATH in metadata:

@@ -32,6 +32,7 @@ def test_the_sample_events_run_against_the_local_stack(runnable, scripted, tmp_p
         subprocess.run([sys.executable, ROOT / "sam/prepare.py", runnable.template_path, *options], check=True)
         (out / "template.json").rename(out / f"{runnable.name}.template.json")
         prepared = Assembly(out, runnable.name)
+        assert (prepared.routes("HTTP"), prepared.routes("WEBSOCKET")) == (runnable.routes("HTTP"), {})
         variables = prepared.function("query")["Environment"]["Variables"]
         variables["PYTHONPATH"] = f"{prepared.code}{os.pathsep}{prepared.layer('query')}"
         command = [sys.executable, "-S", "-B", "-c", INVOKE, *expected]
