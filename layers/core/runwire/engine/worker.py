@@ -85,7 +85,7 @@ class Worker:
         """Returns the machine's next state, and the run whose turn has come."""
         backend, done = self._backend, {"next": "done"}
         logger.append_keys(run_id=ref.run_id, session_id=ref.session_id)
-        self._warm_up(ref.agent)
+        self.warm_up(ref.agent)
         # Neither changes once the run may claim, so both are read while the claim is on its way.
         accepted = self._store_threads.submit(backend.table.get, ref.message(0))
         turns = self._store_threads.submit(self._earlier_turns, ref)
@@ -197,7 +197,7 @@ class Worker:
             self._programs[name] = load_program(name, self._backend.agent(name).config.entry)
         return self._programs[name]
 
-    def _warm_up(self, agent: str) -> None:
+    def warm_up(self, agent: str) -> None:
         """Imports can starve the thread that renews a lease, so they come before the claim."""
         self._export_secrets()
         with contextlib.suppress(Exception):  # It comes up again under the lease, where it ends the run.
