@@ -16,7 +16,7 @@ no_documents: No documents have been loaded yet, so I have no evidence to answer
 top_k: 5
 min_relevance: 0.15   # the model never sees a passage that scores less
 min_support: 0.7      # the share of an uncited sentence's terms that one passage must hold
-answer_tokens: 800
+answer_tokens: 400
 manual: true          # on the local stack, answer from Runwire's manual until documents are loaded
 
 index:

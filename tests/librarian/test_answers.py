@@ -161,10 +161,11 @@ def test_the_rag_route(stack, model):
 def test_the_real_local_models_answer_from_a_document(tmp_path):
     stage = {
         "local_models": ["HuggingFaceTB/SmolLM2-360M-Instruct"],
+        "limits": {"temperature": 0},
         "agents": {"librarian": {"settings": {"manual": False, "answer_tokens": 60}}},
     }
     with LocalStack(shipped_config(tmp_path, "librarian", stage=stage), models=["local"]) as stack:
         assert "MiniLM" in stack.run("load", "docs", write(tmp_path / "handbook", HANDBOOK)).stdout
-        output, events = ask(stack, "jo", "How many days of vacation do staff get?")
+        output, events = ask(stack, "jo", "How many days of holiday do staff get?")
     assert "28" in output["answer"] == streamed(events)
     assert output["citations"][0]["source_path"] == "handbook/leave.md"

@@ -65,6 +65,6 @@ class Settings(Section):
     top_k: int = Field(default=5, ge=1, le=MAX_TOP_K)
     min_relevance: Share = 0.15
     min_support: Share = 0.7
-    answer_tokens: int = Field(default=800, ge=16)
+    answer_tokens: int = Field(default=400, ge=16)
     manual: bool = True
     index: IndexSettings = IndexSettings()
