@@ -1,0 +1,68 @@
+"""Every schedule has a seed. The first are the crashes at each call in turn, and the rest are drawn at random."""
+
+import functools
+import random
+import re
+
+from tests.chaos.cloud import Fault
+from tests.chaos.play import STORIES, Schedule, play
+
+MEANWHILE = ("approve", "reject", "cancel", "expire", "lapse", "duplicate", "subscribe", "enqueue")
+_WRITE = r": (commit|put|update) "
+# Each kind of fault, and the calls that it can strike.
+_STRIKES = {
+    "crash": r"",
+    "freeze": r"^worker",
+    "throttle": r"^(?!.*(effect|: model|clean-up))",
+    "conflict": _WRITE,
+    "repeat": rf"{_WRITE}|invoke|post|announce|start_execution|send_task_success|put_object",
+    "no answer": rf"{_WRITE}|invoke|post|start_execution|send_task_success|put_object",
+    "in progress": r": commit ",
+    "lose": r"invoke|start_execution|send_task_success",
+    **dict.fromkeys(MEANWHILE, r"^(worker|approve)"),
+    **dict.fromkeys(("approve", "reject"), r"pause|release|token|decision|clean-up|start_execution|^approve"),
+}
+# Calls that only a recovery makes, so that a second fault can strike that too.
+_RECOVERY = [
+    *(f"worker: {call} #{n}" for call in ("update claim", "commit run.resumed", "query journal") for n in (3, 4)),
+    *(f"sweep: {call} #1" for call in ("update restart", "invoke worker")),
+    "worker: update restart #1",
+]
+
+
+@functools.cache
+def points_of(story):
+    """The calls of a play without faults, in an order that is the same on any machine."""
+    report = play(Schedule(story))
+    assert report.violations == [], report
+    # How often a holder reads its control item is up to the machine's speed. One such read stands for them all.
+    return sorted(point for point in report.points if not re.fullmatch(r"worker: get run #(?!1$)\d+", point))
+
+
+@functools.cache
+def crashes():
+    """Before and after every call, in the first story that makes it."""
+    stories = {point: story for story in reversed(STORIES) for point in points_of(story)}
+    return [
+        Schedule(stories[point], (Fault("crash", when, point),), failure_records=index % 2 == 0)
+        for index, point in enumerate(sorted(stories))
+        for when in ("before", "after")
+    ]
+
+
+def schedule(seed):
+    if seed < len(crashes()):
+        return crashes()[seed]
+    draw = random.Random(seed)
+    story = draw.choice(list(STORIES))
+    faults = []
+    for _ in range(draw.randint(1, 5)):
+        kind = draw.choice([*_STRIKES, "crash", "crash", "freeze", "freeze", "cancel"])
+        points = [point for point in points_of(story) + _RECOVERY * bool(faults) if re.search(_STRIKES[kind], point)]
+        # Faults at one call are the likeliest to meet in a way that nobody thought of.
+        shared = [fault.point for fault in faults if fault.point in points]
+        point = draw.choice(shared if shared and draw.random() < 0.3 else points)
+        count = {"freeze": draw.randint(1, 12), "throttle": draw.randint(1, 2), "conflict": draw.randint(1, 5)}
+        when = draw.choice(["before", "after"]) if kind in ("crash", "freeze", *MEANWHILE) else "at"
+        faults.append(Fault(kind, when, point, count.get(kind, 1)))
+    return Schedule(story, tuple(faults), failure_records=draw.random() < 0.5)

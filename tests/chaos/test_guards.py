@@ -1,0 +1,91 @@
+"""The fault test can fail: each schedule here passes, and breaks a promise once one guard is taken away."""
+
+import re
+
+import pytest
+
+from tests.chaos.calls import kind_of, writes_of
+from tests.chaos.cloud import Fault
+from tests.chaos.play import Schedule, play
+
+
+def without_condition(call, *kinds):
+    """In the calls of this name, the conditions on these kinds of item always hold."""
+
+    def tamper(names, arguments):
+        if names and re.fullmatch(call, names[0]):
+            for write in writes_of(arguments):
+                if kind_of(write) in kinds and "ConditionExpression" in write:
+                    write["ConditionExpression"] += " OR attribute_exists(pk) OR attribute_not_exists(pk)"
+
+    return tamper
+
+
+def without_write(call, kind):
+    def tamper(names, arguments):
+        if names and re.fullmatch(call, names[0]):
+            entries = zip(arguments["TransactItems"], writes_of(arguments), strict=True)
+            arguments["TransactItems"] = [entry for entry, write in entries if kind_of(write) != kind]
+
+    return tamper
+
+
+GUARDS = {
+    "a mark needs no cancel flag": (
+        without_condition("commit start ship", "run"),
+        [("cancel", "before", "worker: commit start ship #1")],
+        "cancel: ['ship'] started after it",
+    ),
+    "completing needs no cancel flag": (
+        without_condition("commit run.completed", "run"),
+        [("cancel", "before", "worker: commit run.completed #1")],
+        "cancel: the run completed after it",
+    ),
+    "a mark is fenced": (
+        without_condition("commit start ship", "run", "batch"),
+        [("freeze", "before", "worker: commit start ship #1", 99)],
+        "once: ship ran 2 times",
+    ),
+    "a mark is stored": (
+        without_write("commit start ship", "journal"),
+        [("crash", "after", "worker: effect ship #1")],
+        "once: ship ran 2 times",
+    ),
+    "a batch needs a free slot": (
+        without_condition("put text.delta", "batch"),
+        [("freeze", "before", "worker: put text.delta #2", 99)],
+        "log: a stored batch was overwritten",
+    ),
+    "a claim needs a free lease": (
+        without_condition("update claim", "run"),
+        [("duplicate", "before", "worker: effect reserve #1")],
+        "ending: nothing explains",
+    ),
+    "a release needs no wake-up": (
+        without_condition("commit release", "run"),
+        [("approve", "before", "worker: commit release #1")],
+        "wake-up: the run sleeps",
+    ),
+    "a release needs no new subscriber": (
+        without_condition("update settle", "run"),
+        [("subscribe", "before", "worker: update settle #1")],
+        "readers: a socket got []",
+    ),
+    "a decision needs an open pause": (
+        without_condition("commit decision", "pause"),
+        [("reject", "before", "approve: commit decision #1")],
+        "approval: reject of charge was accepted",
+    ),
+    "an ending leaves the account": (without_write("commit run.completed", "account"), [], "leftovers: the account"),
+}
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_a_promise_breaks_without_its_guard(guard):
+    tamper, faults, violation = GUARDS[guard]
+    schedule = Schedule("approved", tuple(Fault(*fault) for fault in faults))
+
+    guarded, unguarded = play(schedule), play(schedule, tamper)
+
+    assert guarded.violations == []
+    assert any(found.startswith(violation) for found in unguarded.violations), unguarded.violations

@@ -1,0 +1,81 @@
+"""A share of what `python -m tests.chaos` plays, and the schedules that once broke a promise."""
+
+import pytest
+
+from tests.chaos import schedules
+from tests.chaos.cloud import Fault
+from tests.chaos.play import Schedule, play
+
+RACES = {
+    "a decision while the code unwinds": ("approved", ("approve", "before", "worker: clean-up #1")),
+    "a transaction that lands after it was said to be in progress": (
+        "approved",
+        ("in progress", "at", "worker: commit start pause charge #1"),
+        ("reject", "after", "worker: commit start pause charge #1"),
+    ),
+    "a cancel between two tries of a mark that has landed": (
+        "approved",
+        ("in progress", "at", "worker: commit start pack #1"),
+        ("cancel", "after", "worker: commit start pack #1"),
+    ),
+    "a cancel after a step was cut off": (
+        "approved",
+        ("cancel", "before", "worker: effect label #1"),
+        ("crash", "after", "worker: effect label #1"),
+    ),
+    "a decision between the pause and the token": ("approved", ("approve", "before", "approve: update token #1")),
+    "an expiry while a decision is on its way": ("approved", ("expire", "before", "approve: commit decision #2")),
+    "a lost wake-up": ("approved", ("lose", "at", "approve: send_task_success #1")),
+    "a lost execution": ("expired", ("lose", "at", "worker: start_execution #1")),
+    "a holder that wakes after its run has ended": (
+        "approved",
+        ("freeze", "after", "worker: commit start ship #1", 99),
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("story", "ending"),
+    [
+        ("approved", "completed"),
+        ("rejected", "rejected"),
+        ("cancelled", "cancelled"),
+        ("expired", "expired"),
+        ("hurried", "completed"),
+    ],
+)
+def test_without_faults_each_story_has_its_ending(story, ending):
+    report = play(Schedule(story))
+
+    assert (report.violations, report.ending) == ([], ending)
+
+
+def test_the_crashes_reach_every_service():
+    points = " ".join(schedule.faults[0].point for schedule in schedules.crashes())
+
+    for call in ("commit", "put_object", "get_object", "post", "invoke", "start_execution", "send_task", "announce"):
+        assert f": {call}" in points
+
+
+@pytest.mark.parametrize("share", range(3))
+def test_crashes(share):
+    for seed in range(3 * share, len(schedules.crashes()), 19):
+        report = play(schedules.schedule(seed))
+
+        assert report.fired, f"python -m tests.chaos --seed {seed}"
+        assert report.violations == [], f"python -m tests.chaos --seed {seed}"
+
+
+@pytest.mark.parametrize("seed", range(500, 530))
+def test_random_faults(seed):
+    assert play(schedules.schedule(seed)).violations == []
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_races(race):
+    story, *faults = RACES[race]
+
+    report = play(Schedule(story, tuple(Fault(*fault) for fault in faults)))
+
+    assert len(report.fired) == len(faults)
+    assert report.violations == []
