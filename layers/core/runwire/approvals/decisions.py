@@ -21,7 +21,6 @@ _STATUS = {"approve": "approved", "reject": "rejected", "answer": "answered"}
 
 
 def decide(backend: Backend, identity: Identity, run_id: str, pause_id: str, decision: Decision) -> Pause:
-    check_size(backend.limits, decision.value, "value")
     check_size(backend.limits, decision.comment, "comment")
     for _ in backend.table.attempts():
         control, item = _find(backend, identity, run_id, pause_id)

@@ -2,15 +2,20 @@
 
 import contextlib
 import importlib.util
+import inspect
 import re
 from collections.abc import Iterator
 from typing import Any
+
+from pydantic_ai.agent import AbstractAgent
+from pydantic_ai.toolsets import FunctionToolset
 
 from runwire import jsontext
 from runwire.config.loading import Config, validated
 from runwire.config.manifest import AgentManifest, AppRoute, Manifest, import_entry
 from runwire.config.schema import AgentConfig
 from runwire.engine import values
+from runwire.engine.caller import Caller
 from runwire.engine.program import load_program
 from runwire.errors import ApiError, ConfigError
 from runwire.protocol.validation import check_schema
@@ -51,6 +56,8 @@ def _agent(config: Config, name: str, agent: AgentConfig) -> AgentManifest:
             )
             if hasattr(settings, "input_schema"):
                 input_schema = settings.input_schema(input_schema)
+    if program.agent:
+        _check_plain(config, name, program.agent)
     if agent.deps:
         with _blaming(config, name, "deps"):
             if not callable(import_entry(agent.deps)):
@@ -68,6 +75,21 @@ def _agent(config: Config, name: str, agent: AgentConfig) -> AgentManifest:
         output_schema=output_schema,
         text_field=_text_field(input_schema),
     )
+
+
+def _check_plain(config: Config, name: str, agent: AbstractAgent[Any, Any]) -> None:
+    entry = config.agents[name]
+    own_deps = inspect.isclass(agent.deps_type) and agent.deps_type not in (Caller, type(None), object, Any)
+    if own_deps and not entry.deps:
+        with _blaming(config, name, "deps"):
+            raise ValueError(f"the agent's deps are {agent.deps_type.__name__}: name a function that makes them")
+    # A misspelt name would switch an approval off. Only the tools of function toolsets are known before a run.
+    listed = [toolset.tools for toolset in agent.toolsets if isinstance(toolset, FunctionToolset)]
+    if not entry.mcp and len(listed) == len(agent.toolsets):
+        known = sorted(tool for tools in listed for tool in tools)
+        for tool in entry.tools.keys() - known:
+            with _blaming(config, name, f"tools.{tool}"):
+                raise ValueError(f"the agent has no such tool. Its tools are: {', '.join(known) or 'none'}")
 
 
 def _text_field(schema: dict[str, Any]) -> str | None:

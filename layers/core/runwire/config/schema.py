@@ -49,7 +49,7 @@ class Section(BaseModel):
 
 
 class Approval(Section):
-    by: str | None = None
+    by: Annotated[str, Field(min_length=1)] | None = None
     expires: PauseSeconds | None = None
     editable: bool = False
     allow_self: bool = False

@@ -10,6 +10,7 @@ from pydantic_ai.capabilities import ReinjectSystemPrompt
 from pydantic_ai.exceptions import UnexpectedModelBehavior, UsageLimitExceeded
 from pydantic_ai.messages import ModelMessage
 from pydantic_ai.models import Model
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.usage import UsageLimits
 
 from runwire.config.schema import AgentConfig, Stage
@@ -23,9 +24,17 @@ _MOST_REQUESTS = 200
 
 
 def models_for(stage: Stage, config: AgentConfig, own: Model | str | None) -> Sequence[str | Model]:
-    if candidates := stage.force_models or config.models or (own and [own]) or stage.models:
+    if candidates := stage.force_models or config.models or _own_models(own) or stage.models:
         return candidates
     raise Failed("model_failed", "No model is configured: name one under `models`, for the agent or for the stage.")
+
+
+def _own_models(own: Model | str | None) -> list[str | Model]:
+    if isinstance(own, FallbackModel):
+        return [member for model in own.models for member in _own_models(model)]
+    if hasattr(client := getattr(own, "client", None), "max_retries"):
+        client.max_retries = 0  # type: ignore[union-attr]  # Or each of our tries would be several of the SDK's.
+    return [own] if own else []
 
 
 @dataclass
@@ -51,6 +60,7 @@ class AgentStep:
         except UsageLimitExceeded:
             raise Failed("tool_limit", "The agent reached one of its usage limits.") from None
         except UnexpectedModelBehavior as error:
+            model.take_back()
             log_error("The model's output was not usable", error)
             raise Failed("invalid_output", f"The model gave no usable answer ({type(error).__name__}).") from None
         self._captured = result.all_messages()

@@ -8,11 +8,23 @@ from runwire.auth.tokens import Identity
 from runwire.auth.vault import kept_token
 from runwire.backend import Backend
 from runwire.engine.context import current_call
+from runwire.errors import Failed
 from runwire.protocol.events import Data, Event, Progress
 from runwire.runs.control import RunRef
 from runwire.store import keys
 from runwire.store.documents import Store
 from runwire.workspace import Workspace
+
+# What a client reads comes through Lambda, which answers with at most 6 MB, and escaping may triple it.
+READABLE_BYTES = 1_500_000
+
+
+def readable_back(value: Any, what: str) -> Any:
+    """The value as JSON, if it is small enough for a client to read."""
+    stored = jsontext.plain(value)
+    if (size := jsontext.size(stored)) > READABLE_BYTES:
+        raise Failed("agent_error", f"{what} has {size:,} bytes, and the limit is {READABLE_BYTES:,}.")
+    return stored
 
 
 class Caller:
@@ -49,4 +61,4 @@ class Caller:
         self._report(Progress(**{name: value for name, value in given.items() if value is not None}))
 
     def emit(self, name: str, value: Any) -> None:
-        self._report(Data(name=jsontext.clean(name), value=jsontext.plain(value)))
+        self._report(Data(name=jsontext.clean(name), value=readable_back(value, f"The value of {name!r}")))

@@ -1,6 +1,7 @@
 """Takes a held run through one pass of its code, to an outcome or to a suspension."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from runwire import jsontext
 from runwire.auth.tokens import Identity
 from runwire.engine import values
-from runwire.engine.caller import Caller
+from runwire.engine.caller import Caller, readable_back
 from runwire.engine.execution import Execution, error_result
 from runwire.engine.pauses import Pauses
 from runwire.engine.program import Program
@@ -19,12 +20,9 @@ from runwire.errors import Failed
 from runwire.models import history
 from runwire.models.providers import Providers
 from runwire.protocol.validation import describe
-from runwire.runs.journal import ENDING, Entry
+from runwire.runs.journal import ENDING, INPUT, Entry
 from runwire.sessions.messages import Accepted, Outcome, as_text
 from runwire.telemetry import log_error
-
-# An output is read back through Lambda, which answers with at most 6 MB.
-OUTPUT_BYTES = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -92,9 +90,9 @@ class Driver:
     async def _outcome_of(self, load: Callable[[], Program]) -> Outcome:
         try:
             program = load()
-            self._plain = program.plain
+            self._plain = program.agent is not None
             output = await program.code(self._make_run(), self._input(program))
-            return self._completed(output)
+            return self._completed(output, program)
         except Exception as error:
             if failure := _failure_in(error):
                 return Outcome("failed", **error_result(failure.code, failure.message))
@@ -102,16 +100,28 @@ class Driver:
             return Outcome("failed", **error_result("agent_error", f"The agent raised {type(error).__name__}."))
 
     def _input(self, program: Program) -> Any:
+        """The defaults that the first pass filled in, such as a fresh id or today's date, hold for every later one."""
+        kind, given = values.adapter(program.input_type), self._accepted.input
+        pinned = self._execution.journal.entries.get(INPUT)
         try:
-            return values.adapter(program.input_type).validate_json(jsontext.dumps(self._accepted.input))
+            valid = kind.validate_json(jsontext.dumps(pinned.result["input"] if pinned and pinned.result else given))
         except ValidationError as error:
             code = "agent_changed" if self._execution.journal.entries else "invalid_input"
             raise Failed(code, describe(error, "input")) from None
+        with contextlib.suppress(ValueError):
+            whole = values.with_defaults(given, kind.dump_python(valid, mode="json", by_alias=True, round_trip=True))
+            if not pinned and whole != given and kind.validate_json(jsontext.dumps(whole)) == valid:
+                self._execution.with_first_record.append(Entry(INPUT, "", "", 0, {"input": whole}))
+        return valid
 
-    def _completed(self, output: Any) -> Outcome:
-        stored, text = jsontext.plain(output), values.readable(output)
-        if (size := jsontext.size(stored)) > OUTPUT_BYTES:
-            raise Failed("agent_error", f"The output has {size:,} bytes, and the limit is {OUTPUT_BYTES:,}.")
+    def _completed(self, output: Any, program: Program) -> Outcome:
+        try:
+            output = values.adapter(program.output_type).validate_python(output)
+        except ValidationError as error:
+            raise Failed(
+                "agent_error", f"The output does not fit its annotation: {describe(error, 'output')}"
+            ) from None
+        stored, text = readable_back(output, "The output"), values.readable(output)
         content = None if text == as_text(stored) else text
         return self._remembering(Outcome("completed", stored, content, said=text == self._memory.last_said or None))
 

@@ -21,6 +21,7 @@ from runwire.telemetry import log_error
 
 T = TypeVar("T")
 
+STEP_SECONDS = 300
 # What must be left of an invocation after a call, to journal it and hand the run over.
 _HANDOVER_SECONDS = 30
 
@@ -61,6 +62,8 @@ class Execution:
         """Once set, no new work starts."""
         self.out_of_time = False
         self.spoke = False
+        self.with_first_record: list[Entry] = []
+        """Entries that need no write of their own, since nothing rests on them until there is another."""
         self.wake = holder.control.wake
         self._store_threads, self._has_time = store_threads, has_time
         self._unvisited = self.journal.replayable()
@@ -86,7 +89,8 @@ class Execution:
         control = self.holder.control
         if control.cancel or self.holder.error:
             self.stop(Outcome("cancelled") if control.cancel else None)
-        if control.wake != self.wake:
+        # Once the code is cancelled nobody looks at a pause, so a later wake-up must still count as unseen.
+        if control.wake != self.wake and not self.scheduler.closed:
             self.wake = control.wake
             self.scheduler.unpark()
 
@@ -207,14 +211,17 @@ class Execution:
         entry = replace(entry, order=self.journal.next_order())
         progress = {} if entry.result is None else {"restarts": 0}
 
+        entries = [*self.with_first_record, entry]
+
         def commit() -> bool:
-            stored = [self.journal.put(entry), *writes(entry.order)]
+            stored = [*map(self.journal.put, entries), *writes(entry.order)]
             return self.holder.commit(
                 events, stored, unless_cancelled=unless_cancelled, changes=progress | (changes or {})
             )
 
         if await self.stored(commit):
-            self.journal.entries[entry.path] = entry
+            self.journal.entries.update({each.path: each for each in entries})
+            self.with_first_record.clear()
             return True
         self.notice()
         return False
@@ -245,4 +252,4 @@ def _identity(event: StoredEvent) -> str:
     """What stays the same when a report is made again. A time estimate does not."""
     if event["type"] == "text.delta":
         return ""
-    return jsontext.digest([event.get(name) for name in ("type", "step", "message", "name", "value")])
+    return jsontext.digest([event.get(name) for name in ("type", "step", "message", "name", "value", "partId")])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from runwire.approvals import records
 from runwire.approvals.records import Ask
+from runwire.engine.caller import readable_back
 from runwire.engine.execution import Execution
 from runwire.errors import Expired, Rejected
 from runwire.protocol.events import PauseClosed, PauseOpened
@@ -24,6 +25,7 @@ class Pauses:
         execution, scheduler = self._execution, self._execution.scheduler
         entry = await execution.visit(path, ask.name, input_hash)
         if entry is None and not (execution.stopping or scheduler.closed):
+            readable_back(ask.payload, f"The payload of {ask.name!r}")
             entry = await scheduler.protect(self._open(Entry(path, ask.name, input_hash, 0), ask))
         while entry and entry.result is None and not (execution.stopping or scheduler.closed):
             wake = execution.wake

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, Field
 from pydantic_ai import DeferredToolRequests
@@ -23,9 +24,11 @@ class Prompt(BaseModel):
 class Program:
     code: Callable[[Run, Any], Awaitable[Any]]
     input_type: Any
+    output_type: Any
     output_schema: Callable[[], dict[str, Any]]
     description: str
-    plain: bool
+    agent: AbstractAgent[Any, Any] | None = None
+    """The entry itself, if it is a plain agent."""
 
 
 def load_program(name: str, entry: str) -> Program:
@@ -41,10 +44,12 @@ def _plain(name: str, agent: AbstractAgent[Any, Any]) -> Program:
     def output_schema() -> dict[str, Any]:
         """Deferred calls become pauses, so they are never the output."""
         kinds = agent.output_type if isinstance(agent.output_type, list | tuple) else [agent.output_type]
+        if get_origin(agent.output_type) in (Union, UnionType):
+            kinds = list(get_args(agent.output_type))
         return agent.output_json_schema([kind for kind in kinds if kind is not DeferredToolRequests])
 
     description = agent.description if isinstance(agent.description, str) else ""
-    return Program(code, Prompt, output_schema, description, plain=True)
+    return Program(code, Prompt, Any, output_schema, description, agent)
 
 
 def _workflow(function: Any) -> Program:
@@ -52,9 +57,10 @@ def _workflow(function: Any) -> Program:
         raise TypeError("it must be a pydantic_ai.Agent, or an async function that takes (run, input)")
     hints = get_type_hints(function, localns={"Run": Run}, include_extras=True)
     input_type = hints.get(list(inspect.signature(function).parameters)[1], Any)
+    output_type = hints.get("return", Any)
     description = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
 
     def output_schema() -> dict[str, Any]:
-        return values.adapter(hints.get("return", Any)).json_schema(mode="serialization")
+        return values.adapter(output_type).json_schema(mode="serialization")
 
-    return Program(function, input_type, output_schema, description, plain=False)
+    return Program(function, input_type, output_type, output_schema, description)

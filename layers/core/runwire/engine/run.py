@@ -16,10 +16,11 @@ from runwire.config.manifest import import_entry
 from runwire.config.schema import LONGEST_PAUSE, LONGEST_STEP
 from runwire.engine import values
 from runwire.engine.agent_step import AgentStep, models_for
-from runwire.engine.caller import Caller
+from runwire.engine.caller import Caller, readable_back
 from runwire.engine.context import branch
-from runwire.engine.execution import Call, Execution, raise_error
+from runwire.engine.execution import STEP_SECONDS, Call, Execution, raise_error
 from runwire.engine.pauses import Pauses, raise_unless_granted
+from runwire.errors import Failed
 from runwire.models import history as conversation
 from runwire.models.attempt import Screen
 from runwire.models.chain import ModelChain
@@ -30,6 +31,7 @@ from runwire.sessions.messages import Outcome, put_remark
 from runwire.tools import functions
 from runwire.tools.capability import Calls
 from runwire.tools.mcp import mcp_toolsets
+from runwire.tools.outputs import OutputFunctions
 from runwire.tools.runner import SUMMARY_LENGTH, ToolRunner
 
 T = TypeVar("T")
@@ -78,7 +80,8 @@ class Run:
         """Run a Pydantic AI agent, and return its output. Other options go to `Agent.run`."""
         execution, config = self._execution, self._config
         path = execution.path(f"agent:{name}")
-        step = AgentStep(Calls(self._tools, self._pauses, path), jsontext.digest([self.caller.run_id, path]))
+        outputs = OutputFunctions(execution, path, options.get("output_type") or agent.output_type)
+        step = AgentStep(Calls(self._tools, self._pauses, outputs, path), jsontext.digest([self.caller.run_id, path]))
         if remember:
             self._memory.remembered.append(step)
         with execution.scheduler.busy(), self._announced(name) as shown:
@@ -96,7 +99,9 @@ class Run:
                 options["toolsets"] = [*options.get("toolsets", ()), *mcp_toolsets(config, self.caller.secret)]
             output: T = await step.run(agent, jsontext.mended(prompt), model, options)
             if show:
-                shown["output"] = jsontext.plain(output)
+                shown["output"] = readable_back(output, f"The output of {name!r}")
+            if model.hit_limit:
+                shown["stop_reason"] = "length"
         return output
 
     @overload
@@ -107,7 +112,7 @@ class Run:
         *args: Any,
         undo: Callable[[T], object] | None = None,
         repeatable: bool = False,
-        timeout: float = 300,
+        timeout: float = STEP_SECONDS,
         show: bool = False,
     ) -> T: ...
 
@@ -119,7 +124,7 @@ class Run:
         *args: Any,
         undo: Callable[[T], object] | None = None,
         repeatable: bool = False,
-        timeout: float = 300,
+        timeout: float = STEP_SECONDS,
         show: bool = False,
     ) -> T: ...
 
@@ -130,7 +135,7 @@ class Run:
         *args: Any,
         undo: Callable[[Any], object] | None = None,
         repeatable: bool = False,
-        timeout: float = 300,
+        timeout: float = STEP_SECONDS,
         show: bool = False,
     ) -> Any:
         """Call `function(*args)` once. `undo(result)` runs if the run later fails or is cancelled."""
@@ -138,20 +143,28 @@ class Run:
         path, kind = self._execution.path(f"step:{name}"), values.result_adapter(function)
 
         async def work() -> Result:
-            return {"frozen": values.freeze(await values.call(function, *args))}
+            return values.frozen_result(await values.call(function, *args), name, "step_failed")
 
         def rebuilt(result: Result) -> Any:
             raise_error(result)
             return values.thaw(kind, result["frozen"], name, "step_failed")
 
         def finished(result: Result, seconds: float) -> list[StepFinished]:
-            shown = {"output": values.as_json(result["frozen"])} if show and "frozen" in result else {}
-            return [StepFinished(step=name, ok="frozen" in result, **shown)]
+            event = StepFinished(step=name, ok="frozen" in result)
+            with contextlib.suppress(Failed):
+                if show:
+                    event.output = readable_back(rebuilt(result), name)
+            return [event]
 
         def keep_undo(entry: Entry) -> None:
             async def undo_it() -> Result:
                 assert undo
-                await values.call(undo, rebuilt(entry.result or {}))
+                assert entry.result
+                try:
+                    value = rebuilt(entry.result)
+                except Failed:  # The result does not fit its annotation, but the effect stands all the same.
+                    value = values.thaw(values.adapter(Any), entry.result["frozen"], name, "step_failed")
+                await values.call(undo, value)
                 return {}
 
             if undo and entry.succeeded:
@@ -180,17 +193,18 @@ class Run:
         signature, kind = functions.signature(target), values.result_adapter(target)
         valid = signature.validate(name, arguments)
         if gated:
-            ask = self._tools.approval(name, valid, signature.model.model_json_schema())
-            pause = await self._pauses.wait(f"{path}/approval", ask, values.fingerprint(valid))
+            ask, input_hash = self._tools.approval(name, arguments, signature.model.model_json_schema())
+            pause = await self._pauses.wait(f"{path}/approval", ask, input_hash)
             raise_unless_granted(pause)
             if pause.value is not None:
                 arguments, valid = pause.value, signature.validate(name, pause.value)
 
         async def invoke() -> Result:
             value = await values.call(target, *([self.caller] if signature.takes_caller else []), **valid)
-            return {"frozen": values.freeze(value), "summary": values.readable(value)[:SUMMARY_LENGTH]}
+            result = values.frozen_result(value, name, "tool_failed")
+            return result if "error" in result else result | {"summary": values.readable(value)[:SUMMARY_LENGTH]}
 
-        result = await self._tools.call(path, name, config, arguments, values.fingerprint(valid), invoke)
+        result = await self._tools.call(path, name, config, arguments, values.fingerprint(arguments), invoke)
         raise_error(result)
         return values.thaw(kind, result["frozen"], name, "tool_failed")
 
@@ -206,6 +220,8 @@ class Run:
     ) -> T:
         """Wait for approval, and return the payload or its edited form. Raises Rejected or Expired."""
         _check_seconds("expires", expires, LONGEST_PAUSE)
+        if by == "":
+            raise ValueError("by must name a group, or be None for the owner")
         kind = values.adapter(values.type_of(payload))
         ask = Ask("approval", name, jsontext.plain(payload), kind.json_schema(), editable, by, allow_self, expires)
         pause = await self._pauses.wait(self._execution.path(f"approve:{name}"), ask, values.fingerprint([payload, by]))

@@ -57,6 +57,10 @@ class Worker:
         self._store_threads = ThreadPoolExecutor(16)
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(64))
+        # asyncio's own handler would print the text of an exception that the agent's code never awaited.
+        self._loop.set_exception_handler(
+            lambda loop, context: log_error("A task failed unobserved", context.get("exception") or RuntimeError())
+        )
         # The default temperature is for the models that have one.
         warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
 

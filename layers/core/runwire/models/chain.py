@@ -10,13 +10,14 @@ from functools import cached_property
 from typing import Any
 
 from pydantic_ai import RunContext
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse, RetryFeedbackPart
 from pydantic_ai.models import CompletedStreamedResponse, Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from runwire import jsontext
+from runwire.engine.context import current_call
 from runwire.engine.execution import Call, Execution, error_result, raise_error
 from runwire.errors import Failed
 from runwire.models import budgets, history
@@ -50,6 +51,8 @@ class ModelChain(Model):
         self._limits = execution.backend.limits
         self._path, self._step, self._streaming, self._show = path, step, streaming, show
         self._attempts = itertools.count(1)
+        self.hit_limit = False
+        self._shown_part: str | None = None
         self._first = 0
         """A model that has failed is not asked again in this step."""
 
@@ -86,6 +89,9 @@ class ModelChain(Model):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
+        delegated = current_call.get() is not None
+        if not delegated and any(isinstance(part, RetryFeedbackPart) for part in messages[-1].parts):
+            self.take_back()
         causes: list[str] = []
         for index in range(self._first, len(self._candidates)):
             candidate = self._candidates[index]
@@ -93,10 +99,17 @@ class ModelChain(Model):
                 candidate, messages, model_settings or {}, model_request_parameters, fallback=bool(causes)
             )
             if isinstance(answer, ModelResponse):
-                self._first = index
+                if not delegated:
+                    self._first, self.hit_limit = index, answer.finish_reason == "length"
                 return answer
             causes.append(f"{_name(candidate)}: {answer.cause}")
         raise Failed("model_failed", f"No model answered. {'; '.join(causes)}.")
+
+    def take_back(self) -> None:
+        """The last answer was refused, by an output validator or for its form."""
+        if self._shown_part:
+            self._execution.report(TextDiscarded(part_id=self._shown_part, reason="invalid_output"))
+            self._shown_part = None
 
     @contextlib.asynccontextmanager
     async def request_stream(
@@ -121,7 +134,12 @@ class ModelChain(Model):
     ) -> ModelResponse | Failure:
         tries, delay, metric = 0, 0.0, "ModelFallbacks" if fallback else None
         while True:
-            result = await self._execution.perform(self._call(candidate, messages, settings, parameters, delay, metric))
+            call = self._call(candidate, messages, settings, parameters, delay, metric)
+            if current_call.get():  # An agent that a tool runs with `ctx.model` is part of that tool's entry.
+                result = await call.work()
+            else:
+                result = await self._execution.perform(call)
+                self._shown_part = result.get("part")
             raise_error(result)
             if "response" in result:
                 (response,) = history.load([result["response"]])
@@ -147,10 +165,11 @@ class ModelChain(Model):
         metric: str | None,
     ) -> Call:
         holder = self._execution.holder
-        path = f"{self._path}/model#{next(self._attempts)}"
+        path = current_call.get() or f"{self._path}/model#{next(self._attempts)}"
         salt = jsontext.digest([holder.ref.run_id, path, holder.control.epoch])[:12]
         part = f"part_{salt}"
         show = parameters.output_mode not in ("native", "prompted") if self._show is None else self._show
+        show = current_call.get() is None and show
         speech = Speech(lambda text: self._say(part, text) if show else None, show if callable(show) else None)
 
         async def work() -> Result:
@@ -162,7 +181,8 @@ class ModelChain(Model):
             answer = await self._attempt(candidate, messages, settings, parameters, speech)
             if isinstance(answer, Failure):
                 return {"failure": asdict(answer)}
-            return {"response": history.dump([history.tidy(answer, messages, salt)])[0], "part": part}
+            spoken = {"part": part} if show and speech.said else {}
+            return {"response": history.dump([history.tidy(answer, messages, salt)])[0], **spoken}
 
         def finished(result: Result, seconds: float) -> list[TextDiscarded]:
             spoke_in_vain = show and speech.said and "part" not in result

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from pydantic_ai.models import Model
+from pydantic_ai.models import Model, infer_model
 
 from runwire.errors import Failed
 
@@ -19,6 +19,8 @@ class Providers:
 
     def model(self, model_id: str) -> Model:
         provider, _, name = model_id.partition(":")
+        if provider not in ("anthropic", "openai", "openai-chat"):
+            return infer_model(model_id)  # Only an agent's own code can name another of Pydantic AI's providers.
         prefix = "ANTHROPIC" if provider == "anthropic" else "OPENAI"
         key, base_url = os.environ.get(f"{prefix}_API_KEY"), os.environ.get(f"{prefix}_BASE_URL")
         if not key and not base_url:

@@ -39,6 +39,8 @@ class StepFinished(Event):
     step: str
     ok: bool
     output: Any = None
+    stop_reason: Literal["length"] | None = None
+    """Present if the model's answer was cut off at its limit of output tokens."""
 
 
 class TextDelta(Event):

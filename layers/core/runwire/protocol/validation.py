@@ -1,8 +1,11 @@
 """Turns bad input into an error that names the field."""
 
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from typing import Any, TypeVar
+from uuid import UUID
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AnyUrl, TypeAdapter, ValidationError
 
 from runwire import jsontext
 from runwire.config.schema import Limits
@@ -42,10 +45,33 @@ def check_size(limits: Limits, value: Any, field: str) -> None:
         raise ApiError("too_large", f"{field}: {size:,} bytes is over the limit of {limits.input_bytes:,}")
 
 
+def _accepted_as(kind: type) -> Callable[[str], bool]:
+    def accepts(text: str) -> bool:
+        try:
+            TypeAdapter(kind).validate_python(text)
+        except ValidationError:
+            return False
+        return True
+
+    return accepts
+
+
+# As lenient as the agent's own validation will be, which takes a time with no zone and an address with a space in it.
+_FORMATS = {
+    "date": _accepted_as(date),
+    "date-time": _accepted_as(datetime),
+    "time": _accepted_as(time),
+    "duration": _accepted_as(timedelta),
+    "uuid": _accepted_as(UUID),
+    "uri": _accepted_as(AnyUrl),
+}
+
+
 def check_schema(schema: dict[str, Any], value: Any, field: str) -> None:
     import jsonschema_rs  # Only the functions that take input pay for this import.
 
-    problem = next(jsonschema_rs.validator_for(schema, mask="the value").iter_errors(value), None)
+    validator = jsonschema_rs.validator_for(schema, mask="the value", validate_formats=True, formats=_FORMATS)
+    problem = next(validator.iter_errors(value), None)
     if problem is not None:
         path = ".".join(str(part) for part in (field, *problem.instance_path))
         cause = "it must not be blank" if problem.message.endswith(('"\\S"', '"\\\\S"')) else problem.message

@@ -15,6 +15,8 @@ Result = dict[str, Any]
 
 ENDING = "!ending"
 """Records a failure before its undo begins, so that a resume goes on undoing."""
+INPUT = "!input"
+"""The input with its defaults filled in, where it has any."""
 _UNDO = "!undo:"
 
 
@@ -33,6 +35,10 @@ class Entry:
     """None while it is only marked as started."""
     undoable: bool = False
     pause_id: str | None = None
+
+    @property
+    def may_have_effect(self) -> bool:
+        return self.result is None or self.succeeded or "effective" in self.result
 
     @property
     def succeeded(self) -> bool:
@@ -62,8 +68,8 @@ class Journal:
         return {entry.result["part"] for entry in self.entries.values() if entry.result and "part" in entry.result}
 
     def not_undone(self) -> list[str]:
-        """The names of finished steps whose undo has not succeeded, latest first."""
-        finished = [entry for entry in self.entries.values() if entry.undoable and entry.succeeded]
+        """The names of steps that took effect, or were cut off and may have, and are not undone. Latest first."""
+        finished = [entry for entry in self.entries.values() if entry.undoable and entry.may_have_effect]
         undone = {entry.path for entry in self.entries.values() if entry.succeeded}
         finished.sort(key=lambda entry: -entry.order)
         return [entry.name for entry in finished if undo_path(entry.path) not in undone]

@@ -15,7 +15,7 @@ from runwire.config.schema import IfBusy
 from runwire.errors import ApiError
 from runwire.protocol.events import StoredEvent
 from runwire.protocol.resources import ID_PATTERN, Decision, Message, Pause, RunInfo, StartRun
-from runwire.protocol.validation import describe
+from runwire.protocol.validation import check_size, describe
 from runwire.runs import dispatch, views
 from runwire.runs.cancel import cancel_run
 from runwire.runs.control import Control
@@ -63,6 +63,7 @@ class Runs:
         metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> RunInfo:
+        check_size(self._backend.limits, input, "input")
         fields = {
             "agent": self._agent,
             "input": input,
@@ -112,6 +113,7 @@ class Runs:
         value: Any = None,
         comment: str | None = None,
     ) -> Pause:
+        check_size(self._backend.limits, value, "value")
         body = Decision(decision=decision, value=jsontext.plain(value), comment=comment)
         ids = checked_id(run_id, "pause"), checked_id(pause_id, "pause")
         return decisions.decide(self._backend, self._identity, *ids, body)

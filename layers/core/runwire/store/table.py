@@ -143,7 +143,8 @@ class Table:
         """All or nothing. Raises Refused."""
         actions = [{_VERBS[type(write)]: {"TableName": self._name, **request(write)}} for write in writes]
         try:
-            self._call(self._client.transact_write_items, TransactItems=actions)
+            # With one token for all tries, a try that we took for lost cannot land beside a later one.
+            self._call(self._client.transact_write_items, TransactItems=actions, ClientRequestToken=_new_token())
         except ClientError as error:
             reasons = zip(writes, _reasons(error), strict=False)
             if failed := {w.key: _found(why) for w, why in reasons if why.get("Code") == "ConditionalCheckFailed"}:
@@ -171,7 +172,13 @@ class Table:
                 codes = {reason.get("Code") for reason in _reasons(error)} - {"None", None} or {_code(error)}
                 if not codes & _PASSING:
                     raise
+                if _reasons(error):  # It was cancelled, so it has not landed and never will.
+                    arguments["ClientRequestToken"] = _new_token()
         raise Busy
+
+
+def _new_token() -> str:
+    return secrets.token_hex(16)
 
 
 def _code(error: ClientError) -> str:

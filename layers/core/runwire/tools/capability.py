@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_ai import DeferredToolRequests, DeferredToolResults, RunContext, ToolApproved, ToolDenied
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, WrapOutputProcessHandler
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
 from pydantic_ai.messages import ToolCallPart, ToolReturn, is_multi_modal_content
+from pydantic_ai.output import OutputContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from runwire import jsontext
@@ -19,6 +20,7 @@ from runwire.engine.execution import raise_error
 from runwire.engine.pauses import Pauses
 from runwire.protocol.resources import Pause
 from runwire.runs.journal import Entry, Result
+from runwire.tools.outputs import OutputFunctions
 from runwire.tools.runner import SUMMARY_LENGTH, ToolRunner
 
 _RICH_RESULTS = TypeAdapter(
@@ -32,6 +34,7 @@ class Calls:
 
     runner: ToolRunner
     pauses: Pauses
+    outputs: OutputFunctions
     path: str
     results: dict[str, Any] = field(default_factory=dict)
     """By the model's call id, for the history of a turn that is cut short."""
@@ -60,11 +63,17 @@ class JournalledTools(WrapperToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         calls, call_id = self.calls, str(ctx.tool_call_id)
+        repeatable = (tool.tool_def.metadata or {}).get("repeatable") is True
+        config = calls.runner.config(name, repeatable=repeatable, timeout=tool.tool_def.timeout)
 
         async def invoke() -> Result:
             try:
                 return _packed(await self.wrapped.call_tool(name, tool_args, ctx, tool))
             except (ModelRetry, ToolFailed) as refusal:
+                # This is how Pydantic AI reports a timeout of its own, and it must not invite a second side effect.
+                if refusal.message.startswith("Timed out after") and not config.repeatable:
+                    calls.runner.cut_off(name)
+                    raise asyncio.CancelledError from None
                 return {"retry" if isinstance(refusal, ModelRetry) else "failed": jsontext.clean(refusal.message)}
             except (ApprovalRequired, CallDeferred) as deferral:
                 kind = "approval" if isinstance(deferral, ApprovalRequired) else "question"
@@ -80,9 +89,9 @@ class JournalledTools(WrapperToolset[Any]):
         result = await calls.runner.call(
             calls.path_of(call_id) + ("/approved" if ctx.tool_call_approved else ""),
             name,
-            calls.runner.config(name, repeatable=(tool.tool_def.metadata or {}).get("repeatable") is True),
+            config,
             tool_args,
-            values.fingerprint([name, tool_args]),
+            name,  # Its arguments come from a journalled response or decision, so they cannot change.
             invoke,
             counted=counted,
             on_result=remember,
@@ -104,22 +113,27 @@ class Durable(AbstractCapability[Any]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return JournalledTools(toolset, self.calls)
 
+    async def wrap_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any, handler: WrapOutputProcessHandler
+    ) -> Any:
+        if not output_context.has_function or ctx.partial_output:
+            return await handler(output)
+        return await self.calls.outputs.call(output_context.function_name or "output", lambda: handler(output))
+
     async def handle_deferred_tool_calls(
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults:
         approvals, answers = await asyncio.gather(
-            asyncio.gather(*(self._approve(call, requests) for call in requests.approvals)),
+            asyncio.gather(*(self._approve(call) for call in requests.approvals)),
             asyncio.gather(*(self._ask(call) for call in requests.calls)),
         )
         return DeferredToolResults(approvals=dict(approvals), calls=dict(answers))
 
-    async def _approve(
-        self, call: ToolCallPart, requests: DeferredToolRequests
-    ) -> tuple[str, ToolApproved | ToolDenied]:
+    async def _approve(self, call: ToolCallPart) -> tuple[str, ToolApproved | ToolDenied]:
         calls, call_id = self.calls, call.tool_call_id
-        ask = calls.runner.approval(call.tool_name, call.args_as_dict(), calls.schemas.get(call.tool_name, {}))
-        # Validated arguments include defaults, so a deploy that changes one changes the hash.
-        input_hash = values.fingerprint([call.tool_name, ask.payload, requests.validated_args.get(call_id)])
+        ask, input_hash = calls.runner.approval(
+            call.tool_name, call.args_as_dict(), calls.schemas.get(call.tool_name, {})
+        )
         pause = await calls.pauses.wait(f"{calls.path_of(call_id)}/approval", ask, input_hash)
         if pause.status != "approved":
             calls.results[call_id] = _denial(pause)

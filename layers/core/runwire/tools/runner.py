@@ -7,6 +7,7 @@ from typing import Any
 from runwire import jsontext
 from runwire.approvals.records import Ask
 from runwire.config.schema import LONGEST_STEP, AgentConfig, Approval, ToolConfig
+from runwire.engine import values
 from runwire.engine.execution import Call, Execution, error_result
 from runwire.errors import Failed
 from runwire.protocol.events import ToolFinished, ToolStarted
@@ -27,17 +28,18 @@ class ToolRunner:
         self._limit = config.tool_calls or execution.backend.limits.tool_calls
         self._cache = ToolCache(execution.backend, self._holder.ref.user, self._holder.ref.agent)
 
-    def config(self, name: str, *, repeatable: bool = False) -> ToolConfig:
-        """`repeatable` is the tool's own word, which configuration overrides."""
+    def config(self, name: str, **own: Any) -> ToolConfig:
+        """`own` is what the tool says of itself, which configuration overrides."""
         config = self._config.tools.get(name, ToolConfig())
-        return (
-            config if "repeatable" in config.model_fields_set else config.model_copy(update={"repeatable": repeatable})
-        )
+        return config.model_copy(update={key: own[key] for key in own.keys() - config.model_fields_set if own[key]})
 
-    def approval(self, name: str, arguments: Any, schema: dict[str, Any]) -> Ask:
+    def approval(self, name: str, arguments: dict[str, Any], schema: dict[str, Any]) -> tuple[Ask, str]:
+        """And its hash. The approver sees the defaults that will apply, and a deploy that changes any is caught."""
         rule = self.config(name).approval or Approval()
-        payload = jsontext.plain(arguments)
-        return Ask("approval", name, payload, schema, rule.editable, rule.by, rule.allow_self, rule.expires)
+        payload = _defaults(schema) | jsontext.plain(arguments)
+        nested = [_defaults(definition) for definition in schema.get("$defs", {}).values()]
+        ask = Ask("approval", name, payload, schema, rule.editable, rule.by, rule.allow_self, rule.expires)
+        return ask, values.fingerprint([name, _defaults(schema) | arguments, nested])
 
     async def call(
         self,
@@ -69,7 +71,7 @@ class ToolRunner:
             path,
             name,
             input_hash,
-            lambda: self._work(name, config, input_hash, invoke),
+            lambda: self._work(name, config, arguments, invoke),
             min(timeout, LONGEST_STEP),
             config.repeatable,
             "tool_failed",
@@ -79,13 +81,16 @@ class ToolRunner:
         )
         return await self._execution.perform(call)
 
+    def cut_off(self, name: str) -> None:
+        self._execution.fail("outcome_unknown", f"{name!r} timed out. It may yet take effect.")
+
     def _count(self) -> None:
         usage = self._holder.usage
         if usage.tool_calls >= self._limit:
             raise Failed("tool_limit", f"The run has made {self._limit} tool calls, which is its limit.")
         self._holder.usage = usage.model_copy(update={"tool_calls": usage.tool_calls + 1})
 
-    async def _work(self, name: str, config: ToolConfig, input_hash: str, invoke: Invoke) -> Result:
+    async def _work(self, name: str, config: ToolConfig, arguments: Any, invoke: Invoke) -> Result:
         stored = self._execution.stored
         if not config.repeatable:
             try:
@@ -93,13 +98,20 @@ class ToolRunner:
             finally:
                 if any(tool.cache for tool in self._config.tools.values()):
                     await stored(self._cache.clear)
-        lookup = await stored(lambda: self._cache.look_up([name, input_hash])) if config.cache else None
+        lookup = (
+            await stored(lambda: self._cache.look_up([name, values.fingerprint(arguments)])) if config.cache else None
+        )
         if lookup and lookup.result:
             return dict(lookup.result)
         result = await _retried(name, config, invoke)
         if lookup and "summary" in result:
             await stored(lambda: self._cache.keep(lookup, result, config.cache or 0))
         return result
+
+
+def _defaults(schema: dict[str, Any]) -> dict[str, Any]:
+    fields = schema.get("properties", {}).items()
+    return {name: field["default"] for name, field in fields if isinstance(field, dict) and "default" in field}
 
 
 async def _retried(name: str, config: ToolConfig, invoke: Invoke) -> Result:
