@@ -114,6 +114,23 @@ def test_every_follow_up_gives_a_new_preview_and_a_rejection_stores_nothing(chat
     assert chat.stored("practiceTemplates") == []
 
 
+def test_a_preview_outlives_questions_whatever_introspection_does_on_a_resume(chat, stack, model, proxy, user):
+    chat.send(*SQUAT)
+    model.script(Reply(output=question("other")), "Quite safe.", Reply(output=question("other")))
+    assert chat.send("is that safe?")["response"].startswith("Quite safe.")
+    stack.restart()  # A warm worker would not ask for the schema again.
+    proxy.spoil(user, "__schema", Fault(200), Fault(200))  # The first is for the profile's time zone.
+    assert "out of order" in chat.send("and is it enough?")["response"]
+    assert chat.send("make squat 4 sets")["preview"]["templates"][0]["exercises"][0]["sets"] == 4
+
+
+def test_a_conversation_id_in_capitals_finds_its_history(chat):
+    mine = chat.conversation = str(uuid.uuid4()).upper()
+    chat.send("list my programs")
+    chat.conversation = mine
+    assert (chat.get("history")["total"], chat.workflows()) == (2, [])
+
+
 def test_a_changed_preview_is_checked_and_shown_again(chat):
     first = chat.send(*SQUAT)
     preview = first["preview"]

@@ -30,6 +30,7 @@ SCHEMA = graphql.build_schema("""
         ledger: [Entry]
         customer(id: ID!): Customer
         everyone: [Customer]
+        points(userId: Int!): Int
     }
     type Mutation { order(input: OrderInput!): Order, crash: Int, refuse: Int }
 """)
@@ -108,6 +109,26 @@ def test_only_listed_operations_become_tools_and_no_schema_names_a_user(shop):
 def test_a_wrong_allow_list_is_named(shop, lists):
     with pytest.raises(Failed, match=r"has no (query|mutation) named"):
         asyncio.run(shop.service.model_copy(update=lists).tools(FakeCaller("ada")))
+
+
+def test_a_user_id_becomes_a_number_only_where_that_names_the_same_user(shop):
+    asyncio.run(shop.service.call(FakeCaller("7"), "points"))
+    with pytest.raises(Failed, match="Int cannot represent"):
+        asyncio.run(shop.service.call(FakeCaller("007"), "points"))
+    assert [it["variables"] for it in shop.bodies] == [{"userId": 7}, {"userId": "007"}]
+
+
+def test_a_kept_schema_gives_the_same_tools_without_the_service(shop):
+    caller, offered = FakeCaller("ada"), {}
+
+    def model(_, info):
+        offered.update({it.name: it.parameters_json_schema for it in info.function_tools})
+        return ModelResponse([TextPart("done")])
+
+    gone = shop.service.model_copy(update={"url": f"{shop.service.url}/never-introspected", "auth": "bearer"})
+    toolset = gone.toolset(lambda _: None, schema=asyncio.run(shop.service.introspect(caller)))
+    asyncio.run(Agent(FunctionModel(model), toolsets=[toolset], output_type=[str, DeferredToolRequests]).run("go"))
+    assert offered == {it["name"]: it["input_schema"] for it in asyncio.run(shop.service.tools(caller))}
 
 
 def test_values_travel_as_variables_and_selections_stop_at_cycles(shop):

@@ -222,10 +222,27 @@ def test_a_plain_edit_changes_that_and_nothing_else(message, change):
 
 @pytest.mark.parametrize(
     "message",
-    ["make press 5 sets", "add 2 sets to bench press", "don't make bench 5 sets", "swap squat for lunges", "bench 100"],
+    [
+        *("make press 5 sets", "add 2 sets to bench press", "don't make bench 5 sets", "swap squat for lunges"),
+        *("bench 100", "bench press +5 kg", "squat +1 set"),
+    ],
 )
 def test_any_other_edit_is_left_to_the_model(message):
     assert edited(understood(SPLIT, SPLIT_MESSAGE), message) is None
+
+
+def test_deleting_from_a_waiting_preview_is_an_edit_and_not_a_deletion_of_saved_records():
+    message, shorter = "delete the pull day from the program", workout({"Legs": {"squat": "4x6"}}, program="Split")
+    assert understood(shorter, message).about == "other"
+    assert [it.name for it in understood(shorter, message, draft=understood(SPLIT, SPLIT_MESSAGE)).templates] == [
+        "Legs"
+    ]
+
+
+def test_a_length_of_zero_from_the_model_is_no_length():
+    reading = workout({"A": {"squat": "3x8 rest 2 min"}})
+    reading["reading"]["templates"][0]["minutes"] = 0
+    assert understood(reading, "squat 3x8 rest 2 min").templates[0].duration_minutes is None
 
 
 def test_removing_and_renaming():

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
+from pydantic_ai.toolsets import DynamicToolset
 
-from runwire import Expired, Failed, Rejected, Run
+from runwire import Caller, Expired, Failed, Rejected, Run
 from runwire_agents.coach import edits, foods, outline, questions, reader, saving, wording
 from runwire_agents.coach.reading import QuestionReading
 from runwire_agents.coach.schemas import (
@@ -28,7 +29,7 @@ from runwire_agents.coach.understanding import Said, Unclear, understand
 _OPEN_QUESTION = "v1/open-question"
 
 # `runwire tool` finds the generated tools through this name.
-advisor = questions.advisor
+tools = DynamicToolset[Caller](lambda ctx: questions.generated_tools(ctx.deps.settings, {}), per_run_step=False)
 
 
 class OpenQuestion(BaseModel):
@@ -119,7 +120,7 @@ class Turn:
         return edits.edit(preview, said) or await self._understand(said)
 
     async def _understand(self, said: Said) -> Preview | QuestionReading:
-        if question := outline.plain_question(said.message):
+        if question := outline.plain_question(said.message, drafting=said.draft is not None):
             return question
         parsed = await self.run.agent(
             "read", reader.reader, reader.prompt(said), stream=False, **reader.options(self.settings)

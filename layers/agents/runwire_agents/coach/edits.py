@@ -78,8 +78,8 @@ def _edit_workouts(draft: Workouts, clause: str) -> Workouts | None:
     name = next(iter(names)) if len(names) == 1 and _only_filler(details.rest) else _named(details.rest, names)
     # In "make squats 100" a bare number might be anything.
     bare = details.fields.keys() == {"reps"} and not re.search(r"rep|times", clause)
-    # And the 1 of "one-arm row" is no count.
-    if not name or not details.fields or bare or notation.numbers(name):
+    # The 1 of "one-arm row" is no count, and "+5 kg" is not the new load.
+    if not name or not details.fields or bare or notation.numbers(name) or "+" in clause:
         return None
     if "load" in details.fields and "load_unit" not in details.fields and not _has_unit(draft, name):
         return None

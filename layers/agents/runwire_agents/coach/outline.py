@@ -26,11 +26,13 @@ _QUESTIONS: dict[Literal["templates", "programs", "meals", "other"], str] = {
 }
 
 
-def plain_question(message: str) -> QuestionReading | None:
-    """The commonest questions need no model."""
+def plain_question(message: str, *, drafting: bool) -> QuestionReading | None:
+    """The commonest questions need no model. While a preview waits, "delete the ..." may as well be an edit of it."""
     text = notation.plain(message).rstrip("?.! ")
     about = next((about for about, pattern in _QUESTIONS.items() if re.fullmatch(pattern, text)), None)
-    return QuestionReading(kind="question", about=about, confidence=1) if about else None
+    if about is None or (drafting and about == "other"):
+        return None
+    return QuestionReading(kind="question", about=about, confidence=1)
 
 
 def checked_workouts(reading: WorkoutReading, message: str, *, alone: bool) -> WorkoutReading:

@@ -1,5 +1,6 @@
 """Answers from the read tools. Code lists what is stored; a model takes every other question."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -46,15 +47,21 @@ class Recorded(WrapperToolset[Caller]):
         return result
 
 
-@advisor.toolset(per_run_step=False)
-def generated_tools(ctx: RunContext[Caller]) -> Recorded:
-    return Recorded(CombinedToolset([service.toolset() for service in ctx.deps.settings.services.values()]))
+def generated_tools(settings: CoachSettings, schemas: Mapping[str, str]) -> Recorded:
+    """A service whose schema is not given is asked for it."""
+    return Recorded(CombinedToolset([it.toolset(schema=schemas.get(name)) for name, it in settings.services.items()]))
 
 
 async def answer(run: Run, settings: CoachSettings, question: QuestionReading, said: Said) -> CoachReply:
     # While a preview waits, this is not the run's output, so only `say` puts it among the session's messages.
     aside = said.draft is not None
     if question.about == "other":
+
+        async def introspect() -> dict[str, str]:
+            return {name: await service.introspect(run.caller) for name, service in settings.services.items()}
+
+        # A step, so that a resume takes the same path whether or not the services are up by then.
+        schemas = await run.step("introspect", introspect, repeatable=True)
         text = await run.agent(
             "answer",
             advisor,
@@ -62,6 +69,7 @@ async def answer(run: Run, settings: CoachSettings, question: QuestionReading, s
             history=True,
             stream=False if aside else None,
             deps=run.caller,
+            toolsets=[generated_tools(settings, schemas)],
             instructions=f"{settings.prompts.answer.strip()}\nToday is {said.now:%A %Y-%m-%d}.",
             model_settings={"max_tokens": settings.answer_tokens},
         )

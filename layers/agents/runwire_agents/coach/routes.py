@@ -127,7 +127,7 @@ def history(
     limit: Annotated[int, Field(ge=1, le=1000)] = 50,
     offset: Annotated[int, Field(ge=0)] = 0,
 ) -> History:
-    _require_conversation(request, conversation_id)
+    conversation_id = _conversation(request, conversation_id)
     messages = list(request.runs.messages(conversation_id))[::-1]
     page = [Said(role=it.role, content=it.content, created_at=it.created_at) for it in messages[offset:][:limit]]
     return History(messages=page, total=len(messages), has_more=offset + limit < len(messages))
@@ -135,7 +135,7 @@ def history(
 
 @routes.get("/chat/workflows")
 def list_workflows(request: Request, conversation_id: str) -> Workflows:
-    _require_conversation(request, conversation_id)
+    conversation_id = _conversation(request, conversation_id)
     runs = [run for run in request.runs.of_session(conversation_id) if run.agent == request.agent][::-1]
     return Workflows(
         workflows=[it for run in runs for it in workflows.of_run(request, run, request.runs.pauses(run.run_id))]
@@ -156,9 +156,12 @@ def tools(request: Request) -> Tools | Response:
     return Tools(tools=found)
 
 
-def _require_conversation(request: Request, conversation_id: str) -> None:
-    if next(iter(request.runs.of_session(conversation_id)), None) is None:
-        raise ApiError("not_found", "There is no such conversation.")
+def _conversation(request: Request, conversation_id: str) -> str:
+    """Its session's id. `/chat/send` stores a UUID in lower case, and iOS makes them in capitals."""
+    for session_id in dict.fromkeys((conversation_id, conversation_id.lower())):
+        if next(iter(request.runs.of_session(session_id)), None):
+            return session_id
+    raise ApiError("not_found", "There is no such conversation.")
 
 
 def _find(request: Request, body: Approve) -> tuple[RunInfo, Pause | None, Workflow]:

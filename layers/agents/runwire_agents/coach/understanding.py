@@ -57,7 +57,7 @@ class Said:
 def understand(reading: Reading, said: Said, ask_below: float) -> Preview | QuestionReading:
     """Raises `Unclear` rather than guess."""
     found: Preview | QuestionReading
-    reading = outline.plain_question(said.message) or reading
+    reading = outline.plain_question(said.message, drafting=said.draft is not None) or reading
     match reading:
         case UnclearReading():
             raise Unclear(literal(reading.ask) if reading.ask.rstrip().endswith(("?", "？")) else WHAT_ANYTHING)
@@ -131,7 +131,7 @@ def _template(given: TemplateWords, said: Said) -> Template:
     return Template(
         name=given.name.strip() or "Workout",
         description=given.description.strip(),
-        duration_minutes=given.minutes if timed else None,
+        duration_minutes=(given.minutes or None) if timed else None,
         exercises=[_exercise(it, said) for it in given.exercises],
     )
 

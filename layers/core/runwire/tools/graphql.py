@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -63,7 +64,7 @@ class GraphQLService(Service):
         repeatable: bool | None = None,
     ) -> Any:
         """The result of one query or mutation, with its user arguments bound. The allow-lists bind only models."""
-        found = await self._operation(caller, operation)
+        found = self._operation(await self._schema(caller), operation)
         variables = found.variables(arguments or {}, caller.user_id)
         data = await self.execute(caller, found.document(variables, select), variables, repeatable=repeatable)
         return data.get(found.name)
@@ -72,24 +73,36 @@ class GraphQLService(Service):
         """The generated tools, each with its `name`, `description`, `input_schema` and whether it is a `mutation`."""
         return [
             {"name": it.name, "description": it.description, "input_schema": it.schema(), "mutation": it.mutation}
-            for it in await self._allowed(caller)
+            for it in self._allowed(await self._schema(caller))
         ]
 
-    def toolset(self, caller: Callable[[Any], Principal] = lambda deps: deps) -> "AbstractToolset[Any]":
-        """The allowed operations as Pydantic AI tools. `caller` finds the `Caller` in an agent's own deps."""
+    async def introspect(self, caller: Principal) -> str:
+        """The service's schema, in SDL."""
+        from graphql import print_schema
+
+        return print_schema(await self._schema(caller))
+
+    def toolset(
+        self, caller: Callable[[Any], Principal] = lambda deps: deps, *, schema: str | None = None
+    ) -> "AbstractToolset[Any]":
+        """The allowed operations as Pydantic AI tools. `caller` finds the `Caller` in an agent's own deps.
+
+        With a `schema` in SDL, listing the tools asks nothing of the service, and so is the same on every resume.
+        """
         from runwire.tools.graphql_toolset import GraphQLToolset
 
-        return GraphQLToolset(self._allowed, self.call, caller)
+        async def allowed(principal: Principal) -> list["Operation"]:
+            return self._allowed(await self._schema(principal) if schema is None else _built(schema))
 
-    async def _allowed(self, caller: Principal) -> list["Operation"]:
-        return [await self._operation(caller, name, "query") for name in self.queries] + [
-            await self._operation(caller, name, "mutation") for name in self.mutations
-        ]
+        return GraphQLToolset(allowed, self.call, caller)
 
-    async def _operation(self, caller: Principal, name: str, kind: str | None = None) -> "Operation":
+    def _allowed(self, schema: "GraphQLSchema") -> list["Operation"]:
+        queries = [self._operation(schema, name, "query") for name in self.queries]
+        return queries + [self._operation(schema, name, "mutation") for name in self.mutations]
+
+    def _operation(self, schema: "GraphQLSchema", name: str, kind: str | None = None) -> "Operation":
         from runwire.tools.graphql_operations import Operation
 
-        schema = await self._schema(caller)
         roots = {"query": schema.query_type, "mutation": schema.mutation_type}
         for each in [kind] if kind else ["mutation"] if name in self.mutations else list(roots):
             if (root := roots[each]) and name in root.fields:
@@ -114,6 +127,13 @@ class GraphQLService(Service):
             case {"errors": [{"message": str(message)}, *_]}:
                 return f": {message[:LONGEST_REASON]}"
         return ""
+
+
+@lru_cache(maxsize=16)
+def _built(sdl: str) -> "GraphQLSchema":
+    from graphql import build_schema
+
+    return build_schema(sdl, assume_valid=True)
 
 
 def _reply(response: "httpx2.Response") -> dict[str, Any]:

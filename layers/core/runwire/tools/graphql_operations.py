@@ -1,5 +1,6 @@
 """From one field of a GraphQL schema to a tool: its JSON schema, its variables and its document."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -142,7 +143,8 @@ def _as_type(type_: Any, user_id: str) -> Any:
     inner = gql.get_nullable_type(type_)
     if isinstance(inner, gql.GraphQLList):
         return [_as_type(inner.of_type, user_id)]
-    return int(user_id) if inner.name == "Int" and user_id.isdecimal() else user_id
+    # The user "007" is not the user 7.
+    return int(user_id) if inner.name == "Int" and re.fullmatch(r"0|[1-9][0-9]*", user_id) else user_id
 
 
 def _selection(type_: Any, depth: int, above: tuple[str, ...], alias: str = "") -> str:
