@@ -11,6 +11,8 @@ import pytest
 from runwire import ApiError, Request
 from runwire.auth.tokens import Identity
 from runwire.testing import Reply
+from runwire_agents.agents_api.approval import settled
+from runwire_agents.agents_api.outcome import Action, Outcome
 from runwire_agents.agents_api.sessions import Sessions
 from runwire_agents.agents_api.stream import Stream
 from tests.support import ROOT
@@ -104,6 +106,21 @@ def test_a_sixth_session_expires_the_longest_idle_of_either_agent(user):
     statuses = [user.status(session)["status"] for session in (oldest_idle, waiting, used_again, *rest, sixth)]
     assert statuses == ["expired", "awaiting_approval", *["completed"] * 4]
     assert ask(user, session_id=oldest_idle["session_id"]).status_code == 410
+
+
+def test_a_refused_query_costs_no_session(user):
+    oldest, *_ = [ask(user).json() for _ in range(4)]
+    assert [user.post(store_id=99).status_code for _ in range(2)] == [422, 422]
+    ask(user)
+    assert user.post(store_id=99).status_code == 422
+    assert user.status(oldest)["status"] == "completed"
+
+
+def test_an_approved_action_that_never_ran_is_a_conflict_once_the_run_has_ended():
+    outcome = Outcome("run", "session", {}, actions={"pause": Action("create_alias", "approved")})
+    assert settled(outcome, "pause") is None
+    outcome.status = "completed"
+    assert settled(outcome, "pause").code == "conflict"
 
 
 def test_with_none_idle_the_oldest_waiting_session_goes_and_its_approval_with_it(user):

@@ -111,6 +111,31 @@ def test_the_model_asks_for_one_action_at_a_time_and_an_archived_run_gets_no_ali
     assert user.aliases() == {}
 
 
+def test_nobody_is_asked_to_approve_a_call_that_is_past_the_models_limit(user, model):
+    def respond(request):
+        alias = ToolCall("create_alias", {"alias_name": "live", "run_id": planned_ids(model.requests[0])[0]})
+        turns = [[ToolCall("list_models", {}) for _ in range(8)], [alias], []]
+        return Reply(tool_calls=turns[len(model.requests) - 1])
+
+    model.respond(respond)
+    answer = user.experiment()
+    assert (answer["status"], "used up" in answer["report"]["recommendation"]) == ("completed", True)
+
+
+def test_a_winner_that_was_archived_is_not_proposed(user, model):
+    def respond(request):
+        best = ToolCall("archive_run", {"run_id": planned_ids(model.requests[0])[1]})
+        return Reply(tool_calls=[best]) if len(model.requests) == 1 else "Archived."
+
+    model.respond(respond)
+    answer = user.experiment(auto_deploy=True)
+    archived = user.decide(answer, action="archive_run").json()["result"]
+    status = user.status(answer)
+    assert archived["run_id"] == status["result"]["report"]["best_run"]["run_id"]
+    assert status["status"] == "completed"
+    assert "is archived, so nothing was deployed" in status["result"]["report"]["recommendation"]
+
+
 def test_the_model_cannot_leave_the_constraints_or_reach_another_users_run(new_user, model):
     owner, user = new_user(), new_user()
     theirs = owner.experiment(auto_deploy=True)

@@ -160,6 +160,7 @@ def test_the_message_names_the_row_and_the_flag_that_settles_it(read, rows, mess
         ("date,quantity\n2024-01-01,NaN", "row 2: the quantity 'NaN' is not a number"),
         ("date,quantity\n2024-01-01,1e999", "row 2: the quantity '1e999' is not a number"),
         ("date,quantity\n2024-01-01,1,5", "row 2: there are more values than headings"),
+        ("date,quantity,\n2024-01-01,7,\n2024-01-02,1,200", "row 3: there are more values than headings"),
         ("date;quantity\n2024-01-01;1,5\n2024-01-02;1.5", "row 3: .*another decimal mark than '1,5' in row 2"),
         ('date,quantity,note\n2024-01-01,1,"oh\n2024-01-02,1,\n', "row 2: a quotation mark is never closed"),
         ("date,store,quantity\n2024-01-01,0,1", "row 2: the store id '0' is not a whole number from 1"),

@@ -57,7 +57,8 @@ def settled(outcome: Outcome, pause_id: str) -> Settled | ApiError | None:
     if action.error:
         return ApiError("conflict", action.error)
     if action.result is None:
-        return None
+        moved_on = outcome.status in ("completed", "awaiting_approval")
+        return ApiError("conflict", f"{action.name} was approved, but was not carried out.") if moved_on else None
     return Settled(session_id=outcome.session_id, action=action.name, status="executed", result=action.result)
 
 

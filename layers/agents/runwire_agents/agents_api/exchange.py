@@ -71,6 +71,7 @@ class Dialect:
 
 
 def start(request: Request, query: Query) -> RunInfo:
+    """The caller then makes room for the run's session."""
     sessions = Sessions(request)
     if query.session_id is not None:
         sessions.get_live(query.session_id, request.agent)
@@ -86,7 +87,10 @@ def ask(request: Request, dialect: Dialect, query: Query) -> Response:
     run = request.runs.wait(start(request, query).run_id)
     outcome = Outcome.read(request, run)
     if refusal := dialect.refusal(outcome):
+        if query.session_id is None:
+            Sessions(request).withdraw(run)  # The client never learns its id, so it must not cost a real session.
         raise refusal
+    Sessions(request).make_room(run)
     result = dialect.result(outcome)
     return still_running(run) if result is None else Response(result)
 

@@ -74,13 +74,18 @@ class Sessions:
         return sorted(sessions, key=lambda session: (session.last_activity, session.id))
 
     def admit(self, run: RunInfo) -> None:
-        """Count the run's session as live, and expire the oldest idle ones beyond the limit.
+        """Count the run's session as live."""
+        if run.session_id not in _ids(self._request.of(run.agent).store.get(_LIVE)):
+            self._list(run.agent, run.session_id, live=True)
 
-        Each caller adds its own session before it counts, so of two that race, at least one sees both.
+    def withdraw(self, run: RunInfo) -> None:
+        self._list(run.agent, run.session_id, live=False)
+
+    def make_room(self, run: RunInfo) -> None:
+        """Expire the oldest idle sessions beyond the limit, other than the run's.
+
+        Each caller admits its own session before it counts, so of two that race, at least one sees both.
         """
-        if run.session_id in _ids(self._request.of(run.agent).store.get(_LIVE)):
-            return
-        self._list(run.agent, run.session_id, live=True)
         if sum(len(_ids(self._request.of(agent).store.get(_LIVE))) for agent in self._request.agents) <= LIVE_LIMIT:
             return
         live = self.live()

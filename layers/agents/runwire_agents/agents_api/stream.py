@@ -65,7 +65,9 @@ class Stream(Socket):
             raise ApiError("unknown_agent", f"{command.agent} is switched off on this stage.")
         payload, own = command.payload or {}, request.of(agent)
         if command.type == "query":
-            request.subscribe(start(own, _parse(dialect_of(agent).query, payload, "payload")).run_id)
+            run = start(own, _parse(dialect_of(agent).query, payload, "payload"))
+            Sessions(own).make_room(run)
+            request.subscribe(run.run_id)
         elif command.type == "approve":
             approval = _parse(Approval, payload, "payload")
             run, pause = pending(own, approval)

@@ -121,6 +121,8 @@ def _models_part(extra_runs: int, commentary: str | None, fault: Failed | None) 
 async def _deploy(run: Run, lab: Lab, request: ExperimentRequest, report: Report) -> str:
     assert report.best_run
     alias = run.caller.settings.alias_for(request.store_id, request.product_id)
+    if not await run.step("check_winner", lab.is_deployable, report.best_run.run_id, repeatable=True):
+        return "The best run is archived, so nothing was deployed."
     create_alias = Tool(lab.create_alias, requires_approval=True)
     try:
         return str(await run.tool("create_alias", create_alias, alias_name=alias, run_id=report.best_run.run_id))

@@ -137,6 +137,9 @@ class Lab:
         assert self.experiment
         return report_on(self.experiment, self.registry.runs(self.experiment.id))
 
+    def is_deployable(self, run_id: str) -> bool:
+        return self.registry.get(run_id).status == "success"
+
     def create_alias(self, alias_name: str, run_id: str) -> Aliased:
         result = Aliased(alias_name=alias_name, run_id=run_id)
         self._act("create_alias", lambda: self.registry.set_alias(alias_name, run_id), result)

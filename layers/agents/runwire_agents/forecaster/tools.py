@@ -156,16 +156,19 @@ def compare_runs(ctx: RunContext[Lab], run_id_a: str, run_id_b: str) -> Comparis
 def _check_alias(ctx: RunContext[Lab], /, alias_name: str, run_id: str) -> None:
     with _told_to_model(ctx):
         ctx.deps.registry.get_measured(run_id)
-    _one_at_a_time(ctx)
+    _may_ask(ctx)
 
 
 def _check_archive(ctx: RunContext[Lab], /, run_id: str) -> None:
     with _told_to_model(ctx):
         ctx.deps.registry.get(run_id)
-    _one_at_a_time(ctx)
+    _may_ask(ctx)
 
 
-def _one_at_a_time(ctx: RunContext[Lab]) -> None:
+def _may_ask(ctx: RunContext[Lab]) -> None:
+    # Pydantic AI would check its limit only after the approval, and then leave the approved call unmade.
+    if ctx.usage.tool_calls >= ctx.deps.caller.settings.model_tool_calls:
+        raise Failed("tool_limit", "The model has used up its tool calls.")
     if ctx.deps.asked.setdefault(ctx.run_step, ctx.tool_call_id) != ctx.tool_call_id:
         raise ToolFailed("The user decides one request at a time. Ask again once the other is settled.")
 

@@ -113,7 +113,10 @@ def _is_aside(filled: list[str], day: str, quantity: str) -> bool:
 
 def _check_width(table: Table, number: int, cells: list[Any]) -> None:
     """A separator inside an unquoted value, as in 1,5 or 1,200, shifts the rest of its row."""
-    if any(cell_text(cell) for cell in cells[len(table.headings) :]):
+    # A spreadsheet that saves such a file again pads the headings with empty ones.
+    after = table.columns["quantity"] + 1
+    spilt = table.separator == "," and not any(table.headings[after:]) and cell_text("".join(cells[after:])).isdigit()
+    if spilt or any(cell_text(cell) for cell in cells[len(table.headings) :]):
         raise Refused(
             f"row {number}: there are more values than headings. "
             f"Put a value that contains {table.separator!r} in double quotes."
