@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 # No test may reach a real service, whatever the developer's shell holds.
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "AWS_PROFILE", "AWS_SESSION"))]:
     del os.environ[name]
@@ -15,3 +17,11 @@ os.environ.update(
     PYDANTIC_AI_NO_VERSION_CHECK="1",
     SAM_CLI_TELEMETRY="0",
 )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """The tests of a folder share their stacks, so each folder stays in one process."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -82,7 +82,7 @@ def whole_turn(messages: Sequence[ModelMessage], results: Mapping[str, Any], clo
         if isinstance(message, ModelRequest):
             parts = [part for part in message.parts if not isinstance(part, SystemPromptPart)]
             if turn and isinstance(turn[-1], ModelRequest):
-                parts = [*turn.pop().parts, *parts]  # type: ignore[list-item]
+                parts = [*turn.pop().parts, *parts]
             turn += [ModelRequest(parts)] if parts else []
         elif message.parts:
             turn.append(message)
@@ -121,5 +121,5 @@ def newer_half(messages: list[ModelMessage]) -> list[ModelMessage] | None:
     return [replace(first, parts=[*system, *first.parts]), *messages[cut + 1 :]]
 
 
-def _answers_a_call(part: object) -> bool:
+def _answers_a_call(part: object) -> TypeGuard[ToolReturnPart | RetryPromptPart]:
     return isinstance(part, ToolReturnPart) or (isinstance(part, RetryPromptPart) and part.tool_name is not None)
