@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: dev install test check bench chaos api pins
+.PHONY: dev install test coverage check bench chaos api pins
 
 dev: install
 	@$(BIN)/runwire dev $(ARGS)
@@ -19,6 +19,12 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+coverage: install
+	$(BIN)/coverage erase
+	PYTHONPATH=$(CURDIR)/tests/coverage_hook $(BIN)/coverage run -m pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 check: install
 	$(BIN)/ruff check .
