@@ -102,6 +102,8 @@ class Target:
             return Backend.from_environment(variables)
         from runwire.config.build import build_manifest
 
+        # The agents are imported here, and may read the stage's variables as they do in the worker.
+        os.environ.update(self.config.stage.environment)
         return Backend(Environment.read(variables), build_manifest(self.config), clients=Clients(variables))
 
     def manifest(self) -> Manifest | None:

@@ -152,6 +152,23 @@ def test_a_stage_is_found_by_its_stack(project, deployed):
     assert backend.clients.dynamodb.meta.region_name == "eu-west-1"
 
 
+def test_a_deployed_stages_agents_are_imported_with_its_environment(project, deployed):
+    (project / "regional.py").write_text(
+        "import os\nfrom runwire import Run\nURL = os.environ['SHOP_URL']\n"
+        "async def where(run: Run, text: str) -> str:\n    return URL\n"
+    )
+    (project / "config/agents.yaml").write_text("agents: {where: {entry: 'regional:where'}}")
+    (project / "config/stages/prod.yaml").write_text(
+        "region: eu-west-1\nmodels: [openai:any]\nenvironment: {SHOP_URL: 'https://shop.example'}"
+    )
+    variables = Environment("/opt/manifest.json", "table", "bucket", "shop", "socket", "arn", "bus", "key").variables()
+    deployed["runwire-prod"] = {"Url": "https://shop.example/", "Environment": json.dumps(variables)}
+
+    called = runwire_process("tool", "absent", "--stage=prod")
+
+    assert "There is no tool 'absent'" in called.stderr
+
+
 @pytest.mark.parametrize(
     ("folder", "package"),
     [
