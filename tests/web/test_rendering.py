@@ -1,5 +1,7 @@
 """What the console makes of text, schemas and data events."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 from pydantic import BaseModel
@@ -104,3 +106,22 @@ def test_data_events_are_shown_by_name_and_odd_shapes_as_json(console, stack, us
     expect(page.get_by_role("row").filter(has_text="Best")).to_contain_text("seasonal")
     expect(page.locator(".letter")).to_have_text(["New"])
     expect(page.locator(".turn > details > summary")).to_have_text(["Data: plan", "Data: constructor"])
+
+
+def test_an_edit_changes_nothing_that_was_not_touched(console):
+    schema = {
+        "properties": {
+            "note": {"type": "string"},
+            "stops": {"type": "array", "items": {"enum": ["oslo", "rome"]}},
+            "csv": {"type": "string"},
+            "limit": {"anyOf": [{"type": "integer"}, {"type": "string"}, {"type": "null"}], "default": 5},
+        }
+    }
+    payload = {"note": "old", "stops": ["rome", "oslo", "rome"], "csv": "a,b\r\n1,2\r\n", "limit": None}
+    edit = """async (text) => {
+      const { field } = await import("/console/form.js");
+      const { node, read } = field("", ...JSON.parse(text));
+      node.querySelector("input").value = "new";
+      return read();
+    }"""
+    assert console().evaluate(edit, json.dumps([schema, payload])) == payload | {"note": "new"}

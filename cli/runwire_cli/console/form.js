@@ -32,15 +32,25 @@ export function field(title, given, value, { root = given, required = true, dept
   const group = depth < DEEPEST && (schema.properties ? object : schema.type === "array" && schema.items && list);
   if (group) {
     const { node, read } = group(schema, shown, context);
-    return { node: h("fieldset", {}, title && h("legend", {}, title), node), read, wide: true };
+    return { node: h("fieldset", {}, title && h("legend", {}, title), node), read: faithful(read, value), wide: true };
   }
   const { node, read } = scalar(schema, shown, context);
   const wide = node.tagName === "TEXTAREA";
   const kind = wide ? "wide" : node.type === "checkbox" ? "tick" : node.type === "number" ? "narrow" : "";
   return {
     node: h("label", { class: `field ${kind}`, title: schema.description }, h("span", {}, title || "Value"), node),
-    read,
+    read: faithful(read, value),
     wide,
+  };
+}
+
+/** A control cannot hold every value (line ends, the order of ticks), so an untouched one gives back what it got. */
+function faithful(read, value) {
+  if (value === undefined) return read;
+  const untouched = JSON.stringify(read());
+  return () => {
+    const now = read();
+    return JSON.stringify(now) === untouched ? value : now;
   };
 }
 
@@ -56,7 +66,11 @@ export function properties(schema, value, { root = schema, depth = 0, required =
       const control = field(title, property, value?.[name], { root, depth, required: required && needed });
       // An emptied field is null if it was so before, or if leaving it out would not mean that.
       const isNull = resolve(property, root).nullable && (needed || value?.[name] !== undefined);
-      return { ...control, name, needed, read: () => control.read() ?? (isNull ? null : undefined) };
+      const read = () => {
+        const item = control.read();
+        return item === undefined && isNull ? null : item;
+      };
+      return { ...control, name, needed, read };
     });
   const read = () => {
     const entries = Object.entries({
