@@ -9,6 +9,7 @@ prompt: |
   {passages}
 
   Question: {query}
+  Answer in full sentences.
 no_evidence: I found nothing in the documents that answers this.
 no_evidence_chinese: 我在文档中没有找到可以回答这个问题的内容。
 no_documents: No documents have been loaded yet, so I have no evidence to answer from. Load some with `runwire load docs PATH`.

@@ -116,7 +116,7 @@ def test_the_answering_model_has_no_tools_and_a_document_stays_quoted(stack, mod
     assert request.tools == {}
     assert request.text.count("</passage>") == request.text.count("<passage ")
     assert "&lt;|im_start|> {query}" in request.text
-    assert request.text.rstrip().endswith("What are the refund {passages} rules?")
+    assert "Question: What are the refund {passages} rules?" in request.text
 
 
 def test_a_planted_instruction_that_a_model_obeys_still_waits_for_approval(stack, model):
