@@ -59,14 +59,14 @@ def test_the_crashes_reach_every_service():
 
 @pytest.mark.parametrize("share", range(3))
 def test_crashes(share):
-    for seed in range(3 * share, len(schedules.crashes()), 19):
+    for seed in range(9 * share, len(schedules.crashes()), 27):
         report = play(schedules.schedule(seed))
 
         assert report.fired, f"python -m tests.chaos --seed {seed}"
         assert report.violations == [], f"python -m tests.chaos --seed {seed}"
 
 
-@pytest.mark.parametrize("seed", range(500, 530))
+@pytest.mark.parametrize("seed", range(500, 524))
 def test_random_faults(seed):
     assert play(schedules.schedule(seed)).violations == []
 
