@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -77,3 +78,13 @@ def test_no_edge_function_imports_a_model_sdk():
     edge = [f"runwire_functions.{name}" for name, function in FUNCTIONS.items() if function.edge]
     assert heavy_imports(*edge, *modules) == set()
     assert heavy_imports("runwire_functions.worker") == {"pydantic_ai"}
+
+
+def test_an_agent_may_read_the_stages_variables_as_it_is_imported(tmp_path, monkeypatch):
+    code = "import os\nfrom pydantic_ai import Agent\nagent = Agent(description=os.environ['SHOP'] + os.environ['DB'])"
+    (tmp_path / "reads_variables.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    manifest = build(
+        tmp_path, "agents: {a: {entry: 'reads_variables:agent'}}", "environment: {SHOP: x}\nsecrets: {DB: d}"
+    )
+    assert (manifest.agents["a"].description, "SHOP" in os.environ) == ("xnone", False)

@@ -3,8 +3,9 @@
 import contextlib
 import importlib.util
 import inspect
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic_ai.agent import AbstractAgent
@@ -25,10 +26,25 @@ from runwire.web.routes import Routes
 _RESERVED = re.compile(r"/(v1|health|_local|console|\{\w+\})(/|$)")
 
 
-def build_manifest(config: Config) -> Manifest:
-    """Raises ConfigError, with the file and key at fault."""
-    agents = {name: _agent(config, name, agent) for name, agent in config.agents.items()}
-    return Manifest(stage_name=config.stage_name, stage=config.stage, agents=agents, routes=_routes(config))
+def build_manifest(config: Config, variables: Mapping[str, str] | None = None) -> Manifest:
+    """Raises ConfigError, with the file and key at fault. `variables` are the worker's, beyond the stage's own."""
+    placeholders = dict.fromkeys(config.stage.secrets.keys() - os.environ.keys(), "none")
+    with _in_environment({**placeholders, **config.stage.environment, **(variables or {})}):
+        agents = {name: _agent(config, name, agent) for name, agent in config.agents.items()}
+        return Manifest(stage_name=config.stage_name, stage=config.stage, agents=agents, routes=_routes(config))
+
+
+@contextlib.contextmanager
+def _in_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """An agent may read the worker's variables as it is imported."""
+    before = {name: os.environ[name] for name in variables.keys() & os.environ.keys()}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @contextlib.contextmanager
