@@ -86,7 +86,7 @@ class Runwire(Construct):
         self._check(loaded, environment, secrets)
         if str(root) not in sys.path:
             sys.path.insert(0, str(root))
-        manifest = build_manifest(loaded)
+        manifest = build_manifest(loaded, {**dict.fromkeys(secrets, "none"), **environment})
         bundle = build_bundle(manifest, root, include, self._target())
 
         settings = loaded.stage

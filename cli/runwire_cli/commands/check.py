@@ -23,6 +23,5 @@ def command(config: Path | None, stage: str | None) -> None:
     found = sorted(path.stem for path in (folder / "stages").glob("*.yaml"))
     for name in [stage] if stage else dict.fromkeys([LOCAL, *found]):
         loaded = load_config(folder, name)
-        os.environ.update(loaded.stage.environment)
         click.echo(f"{name}: {', '.join(build_manifest(loaded).agents) or 'no agents'}")
     click.echo(f"{folder} is valid.")
