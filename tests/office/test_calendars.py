@@ -107,3 +107,29 @@ def test_calendars_as_editors_save_them(desk, encoding, newline):
 def test_reversed_dates_are_refused(desk):
     with pytest.raises(Failed, match="after end_date"):
         starts(desk, "2026-03-10", "2026-03-01")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("DTSTART;TZID=Asia/Tokyo;VALUE=DATE:20260302", "DTEND;VALUE=DATE;TZID=Asia/Tokyo:20260303"),
+        (
+            "DTSTART;TZID=Tokyo Standard Time:20260302T000000",
+            "DTEND;TZID=Tokyo Standard Time:20260303T000000",
+            "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE",
+        ),
+        ("DTSTART;VALUE=DATE:20260302", "RRULE:", "EXDATE:", "ATTENDEE:"),
+    ],
+)
+def test_all_day_events_as_exporters_write_them(desk, lines):
+    assert desk.load({"a.ics": calendar(event("Holiday", *lines))}).exit_code == 0
+    [found] = desk.call(get_calendar_events, date(2026, 3, 1), date(2026, 3, 4), "UTC")
+    assert (found.id, found.all_day, found.attendees) == ("Holiday", True, [])
+    assert (str(found.start_time), str(found.end_time)) == ("2026-03-02 00:00:00+00:00", "2026-03-03 00:00:00+00:00")
+
+
+def test_a_time_that_is_no_date_costs_only_its_event(desk):
+    start = "DTSTART:20260302T090000Z"
+    result = desk.load({"a.ics": calendar(event("odd", start, "RECURRENCE-ID:P1D"), event("good", start))})
+    assert "'odd': its RECURRENCE-ID is not a date" in result.stderr
+    assert starts(desk, "2026-03-02", "2026-03-02") == ["2026-03-02T09:00:00+00:00"]

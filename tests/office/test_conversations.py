@@ -9,7 +9,7 @@ import jwt
 from icalendar import Calendar
 
 from runwire.testing import Reply
-from tests.office.builders import call, mail, plan
+from tests.office.builders import calendar, call, event, mail, plan
 
 INVITE = call("create_draft_calendar_event", attendees=["Sam"], when="next week", minutes=30)
 READS = [call(tool, tool) for tool in ("get_calendar_events", "get_emails", "get_notes", "get_documents")]
@@ -280,3 +280,17 @@ def test_the_command_line_reads_the_sample_and_loaded_files(stack, tmp_path):
     events = json.loads(stack.run("tool", "get_calendar_events", "{}", "--agent", "office").stdout)
     assert events[0].keys() == {"id", "title", "start_time", "end_time", "all_day", "location", "attendees"}
     assert events[0]["title"].startswith("[synthetic]")
+
+
+def test_an_invitation_keeps_the_days_of_the_calls_that_it_follows(model, user):
+    day = user.monday + timedelta(days=21)
+    busy = event("Audit", f"DTSTART;TZID=Europe/Berlin:{day:%Y%m%d}T100000", "DURATION:PT1H")
+    user.load({"a.ics": calendar(busy)})
+    tool = "create_draft_calendar_event"
+    search = call("find_free_time", when=str(day), minutes=45)
+    model.script(plan(search, call(tool, "b", after=["a"]), call(tool, "c", minutes=90)))
+    run = user.say("Find 45 minutes that day and reserve them. No, 90.")
+    assert [clock(found["value"]) for found in user.events(run, "data")[1:]] == [
+        (f"{day}T09:00", "09:45"),
+        (f"{day}T11:00", "12:30"),
+    ]

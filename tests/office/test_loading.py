@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import sys
 import zipfile
 from datetime import UTC, date, datetime, timedelta
 from email.utils import format_datetime
@@ -14,6 +15,7 @@ from runwire_agents.office.context import Context
 from runwire_agents.office.drafts import Drafts
 from runwire_agents.office.loading.sample import load_sample
 from runwire_agents.office.reading import get_calendar_events, get_documents, get_emails, get_notes
+from tests.librarian.fakes import pdf
 from tests.office.builders import calendar, event, mail, mbox
 
 
@@ -171,3 +173,41 @@ def test_what_format_1_stored_still_opens(desk):
     assert [(draft.type, draft.version) for draft in Drafts(desk.store, "s").all()] == [("email", 1)]
     assert preferences.recall(desk.store).tone == "formal"
     assert Context.model_validate(desk.store.get("context")).people["ada"].address == "ada@example.com"
+
+
+def test_a_pdf_and_a_presentation_are_read_and_a_scan_is_named(desk):
+    slides = io.BytesIO()
+    with zipfile.ZipFile(slides, "w") as archive:
+        for number, text in ((10, "last"), (2, "first")):
+            runs = f"<a:r><a:rPr/><a:t>The </a:t></a:r><a:r><a:t>{text}</a:t></a:r>"
+            shape = f"<p:cSld><p:spTree><p:sp><p:txBody><a:p>{runs}</a:p></p:txBody></p:sp></p:spTree></p:cSld>"
+            archive.writestr(f"ppt/slides/slide{number}.xml", f'<p:sld xmlns:p="p" xmlns:a="a">{shape}</p:sld>')
+        archive.writestr("ppt/slideMasters/slideMaster1.xml", "<m><p><t>Click to edit</t></p></m>")
+    result = desk.load({"terms.pdf": pdf("Net thirty", "Signed"), "talk.pptx": slides.getvalue(), "scan.pdf": pdf("")})
+    assert "scan.pdf: it holds no text" in result.stderr
+    assert {found.document_type: found.content for found in desk.call(get_documents)} == {
+        "pdf": "Net thirty\n\nSigned",
+        "powerpoint": "The first\nThe last",
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        (b"Content-Transfer-Encoding: base64 ", b"Y2Fmw6k="),
+        (b"Content-Transfer-Encoding: Quoted-Printable (as sent)", b"caf=C3=A9"),
+        (b"Content-Type: text/plain; charset*=us-ascii''iso-8859-1", b"caf\xe9"),
+        (b"Content-Type: text/html", b"<![if !mso]>caf<![odd]one]>&eacute;<![ endif ]>"),
+    ],
+)
+def test_untidy_mail_is_read(desk, header, body):
+    assert desk.load({"a.eml": header + b"\nSubject: x\n\n" + body}).exit_code == 0
+    assert [found.body_text for found in desk.call(get_emails)] == ["café"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_need_not_be_utf_8(desk):
+    desk.load({"caf\udce9.csv": "a,b", "caf\udce9/caf\udce9.md": "x", "caf\udce9.mbox": mbox(mail("x"))})
+    assert [found.title for found in desk.call(get_documents)] == ["café"]
+    assert [found.title for found in desk.call(get_notes, notebook="café")] == ["café"]
+    assert subjects(desk, folder="café") == ["x"]

@@ -109,8 +109,10 @@ class Execution:
                 question = self._name(f"{call.id}.confirm")
                 after.append(self._add(question, "clarify", lambda _: clarifying.confirm(self.turn, call)))
         else:
-            # Only an answer about time can change which days are read.
+            # Only an answer about time, or an earlier version of the invitation, can change which days are read.
             timing = asked if any(gap.field in ("when", "minutes") for gap in gaps) else []
+            if isinstance(call, DraftEvent):
+                timing = timing + [c.id for c in self._calls if isinstance(c, DraftEvent) and c.id in call.after]
             calendar = self._need_calendar(call, timing)
             lookups = [self._need_mail(name) for name in _names(call) if clarifying.needs_lookup(self.turn, name)]
             evidence = [*filter(None, [calendar]), *lookups]

@@ -8,7 +8,7 @@ from pydantic_ai import Agent, ModelRetry, RunContext
 from pydantic_ai.messages import TextPart, UserPromptPart
 
 from runwire import Plan
-from runwire_agents.office.calls import Call, DeleteDraft, OfficePlan, Remember, draft_type
+from runwire_agents.office.calls import Call, DeleteDraft, DraftEvent, FindTime, OfficePlan, Remember, draft_type
 from runwire_agents.office.fields import as_address, one_line
 from runwire_agents.office.people import words
 from runwire_agents.office.prompting import PlanPrompt
@@ -37,6 +37,7 @@ async def make_plan(turn: Turn) -> OfficePlan:
 def _check(ctx: RunContext[Turn], plan: OfficePlan) -> OfficePlan:
     turn = ctx.deps
     plan.calls = _without_repeats(plan.calls)
+    _carry_searches(plan.calls)
     _order_writes(plan.calls)
     graph = Plan()
     try:
@@ -69,6 +70,15 @@ def _without_repeats(calls: list[Call]) -> list[Call]:
     awaited = {name for call in calls for name in call.after}
     bodies = [call.model_dump(exclude={"id"}) for call in calls]
     return [call for n, call in enumerate(calls) if call.id in awaited or bodies[n] not in bodies[:n]]
+
+
+def _carry_searches(calls: list[Call]) -> None:
+    """An invitation that waits for a search for free time is meant for the days and the length of that search."""
+    searches = {call.id: call for call in calls if isinstance(call, FindTime)}
+    for call in calls:
+        if isinstance(call, DraftEvent):
+            for search in filter(None, map(searches.get, call.after)):
+                call.when, call.minutes = call.when or search.when, call.minutes or search.minutes
 
 
 def _order_writes(calls: list[Call]) -> None:

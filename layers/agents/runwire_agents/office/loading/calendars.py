@@ -30,7 +30,10 @@ from runwire_agents.office.sources.calendars import (
 
 _TIMES = ("DTSTART", "DTEND", "RECURRENCE-ID", "RDATE", "EXDATE")
 _TIMING = (*_TIMES, "DURATION", "RRULE")
-_KEPT = (*_TIMING, "UID", "SUMMARY", "LOCATION", "ATTENDEE", "STATUS", "TRANSP", "X-MICROSOFT-CDO-BUSYSTATUS")
+_OUTLOOK = ("X-MICROSOFT-CDO-BUSYSTATUS", "X-MICROSOFT-CDO-ALLDAYEVENT")
+_KEPT = (*_TIMING, *_OUTLOOK, "UID", "SUMMARY", "LOCATION", "ATTENDEE", "STATUS", "TRANSP")
+_EMPTY_TIMING = re.compile(r"(?i)(?:RRULE|RDATE|EXDATE)(?:;[^:]*)?:")
+_ZONED_DATES = re.compile(rf"(?i)({'|'.join(_TIMES)});.*TZID=.*:(\d{{8}}(?:,\d{{8}})*)")
 _MASTER = "master"
 
 
@@ -105,9 +108,18 @@ def _calendars(data: bytes) -> list[Calendar]:
     if next(filter(None, reversed(lines))).upper() != "END:VCALENDAR":
         raise Unreadable("the calendar is cut off: it does not end with END:VCALENDAR")
     try:
-        return parse("\r\n".join(lines)) or _refuse("its BEGIN and END lines do not match")
+        return parse("\r\n".join(_mended(lines))) or _refuse("its BEGIN and END lines do not match")
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         return _refuse(clip(one_line(str(error)), 120))
+
+
+def _mended(lines: list[str]) -> Iterator[str]:
+    """Exporters write empty rules, and put zones on dates, which icalendar would then read as midnights."""
+    for line in lines:
+        if dates := _ZONED_DATES.fullmatch(line):
+            yield f"{dates[1]};VALUE=DATE:{dates[2]}"
+        elif not _EMPTY_TIMING.fullmatch(line):
+            yield line
 
 
 def _refuse(cause: str) -> list[Calendar]:
@@ -138,6 +150,9 @@ def _flaw(event: Component) -> str | None:
         return "it has no DTSTART"
     if repeated := [name for name in ("DTSTART", "DTEND", "RECURRENCE-ID") if len(values(event, name)) > 1]:
         return f"it has more than one {repeated[0]}"
+    for name in ("DTSTART", "DTEND", "RECURRENCE-ID"):
+        if name in event and not isinstance(time_of(event, name), date):
+            return f"its {name} is not a date"
     for zone, value in _zoned(event):
         if isinstance(value, datetime) and not value.tzinfo:
             return f"the time zone {zone!r} is unknown, and the file does not define it"

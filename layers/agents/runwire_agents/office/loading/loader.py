@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runwire_agents.office.loading import calendars, mail, papers
 from runwire_agents.office.loading.library import Library, digest
-from runwire_agents.office.loading.text import Unreadable
+from runwire_agents.office.loading.text import Unreadable, readable
 from runwire_agents.office.records import Document
 from runwire_agents.office.sources.files import DOCUMENT_TYPES
 
@@ -55,7 +55,7 @@ class Loader:
         elif suffix in DOCUMENT_TYPES:
             self._load_paper(path, root, DOCUMENT_TYPES[suffix], modified)
         elif suffix in ("eml", "mbox", "mbx") or _starts_as_mbox(path):
-            self._load_mail(path, _mail_folder(path, root))
+            self._load_mail(path, readable(_mail_folder(path, root)))
         else:
             return False
         return True
@@ -84,8 +84,8 @@ class Loader:
         if kind == "text" and not folders & _DOCUMENT_FOLDERS:
             self._library.add_paper(papers.read_note(path, paper_id), modified)
         else:
-            text = papers.document_text(path)
-            document = Document(id=paper_id, title=path.stem, content=text, document_type=kind, modified=modified)
+            title, text = readable(path.stem), papers.document_text(path)
+            document = Document(id=paper_id, title=title, content=text, document_type=kind, modified=modified)
             self._library.add_paper(document, modified)
 
     def _complain(self, path: Path, cause: str) -> None:

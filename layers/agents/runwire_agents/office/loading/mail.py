@@ -128,13 +128,14 @@ def _body(part: Message) -> str:
     """The text that a reader would see: the plain alternative if it has any, and no attachments."""
     if part.get_content_disposition() == "attachment":
         return ""
-    payload = part.get_payload()
-    if isinstance(payload, list):
-        children = [child for child in payload if isinstance(child, Message)]
+    if part.is_multipart():
+        children = [child for child in part.get_payload() if isinstance(child, Message)]
         if part.get_content_subtype() == "alternative":
             children.sort(key=lambda child: child.get_content_type() != "text/plain")
             return next(filter(None, (_body(child).strip() for child in children)), "")
         return "\n\n".join(filter(None, (_body(child).strip() for child in children)))
+    if encoding := re.search(r"[\w-]+", str(part.get("content-transfer-encoding", ""))):
+        part.replace_header("content-transfer-encoding", encoding[0])  # with a space after it, nothing is decoded
     data = part.get_payload(decode=True)
     if not isinstance(data, bytes):
         return ""

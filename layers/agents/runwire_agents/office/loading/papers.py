@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import yaml
 
 from runwire_agents.office.fields import one_line
-from runwire_agents.office.loading.text import Unreadable, decode, html_charset, html_text, tidy
+from runwire_agents.office.loading.text import Unreadable, decode, html_charset, html_text, readable, tidy
 from runwire_agents.office.records import Note
 
 _LARGEST_XML = 200 * 1024 * 1024
@@ -30,9 +30,9 @@ def read_note(path: Path, note_id: str) -> Note:
     tags = _tags(front.get("tags", "")) + re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", content)
     return Note(
         id=note_id,
-        title=one_line(str(front.get("title") or (heading[1] if heading else path.stem))),
+        title=one_line(str(front.get("title") or (heading[1] if heading else readable(path.stem)))),
         content=content,
-        notebook=str(front.get("notebook") or path.resolve().parent.name),
+        notebook=str(front.get("notebook") or readable(path.resolve().parent.name)),
         tags=list(dict.fromkeys(tags)),
     )
 
@@ -71,7 +71,10 @@ def _html(path: Path) -> str:
 def _pdf(path: Path) -> str:
     from pypdf import PdfReader
 
-    return "\n\n".join(page.extract_text() for page in PdfReader(path).pages)
+    text = "\n\n".join(page.extract_text() for page in PdfReader(path).pages)
+    if not text.strip():
+        raise Unreadable("it holds no text; a scanned PDF needs OCR first")
+    return text
 
 
 def _workbook(path: Path) -> str:

@@ -70,6 +70,11 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return str(guess) if guess else data.decode("cp1252", errors="replace")
 
 
+def readable(name: str) -> str:
+    """A file's name as text. One from an old archive may not be UTF-8."""
+    return decode(name.encode(errors="surrogateescape"))
+
+
 def tidy(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text).replace("\0", "").strip()
 
@@ -91,6 +96,11 @@ class _Text(HTMLParser):
         self._hidden = False
         self.pieces.append("\n" if tag in self.BLOCKS else "")
 
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """Outlook's `<![if ...]>` and its like are comments to a browser. The base class raises for unknown ones."""
+        end = self.rawdata.find(">", i)
+        return end + 1 if end >= 0 else -1
+
     def handle_data(self, data: str) -> None:
         if not self._hidden:
             self.pieces.append(re.sub(r"\s+", " ", data))
@@ -98,7 +108,7 @@ class _Text(HTMLParser):
 
 def html_text(html: str) -> str:
     parser = _Text()
-    parser.feed(re.sub(r"<!\[[^\]>]*\]?>", "", html))  # Outlook's <![if ...]>, which the parser may refuse
+    parser.feed(html)
     parser.close()
     lines = (" ".join(line.split()) for line in "".join(parser.pieces).split("\n"))
     return "\n".join(line for line in lines if line)

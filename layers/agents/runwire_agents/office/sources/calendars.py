@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -81,13 +81,23 @@ def recurs(event: Component) -> bool:
     return any(name in event for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
 
 
+def _span(event: Component) -> tuple[date, date]:
+    """Outlook writes an all-day event as two midnights and a flag."""
+    start, end = time_of(event, "DTSTART"), time_of(event, "DTEND")
+    flagged = text_of(event, "X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
+    if flagged and isinstance(start, datetime) and isinstance(end, datetime) and start.time() == end.time() == time.min:
+        return start.date(), end.date()
+    return start, end
+
+
 def expand(calendar: Calendar, first: date, last: date, zone: ZoneInfo) -> Iterator[Event]:
     """The occurrences that touch those days in `zone`. Cancelled ones are left out."""
     begin, end = moment(first, zone).timestamp(), moment(last + timedelta(days=1), zone).timestamp()
     series = {text_of(event, "UID") for event in calendar.events if recurs(event)}
     # The library reads dates in each event's own zone, which may be 26 hours from the user's.
     for found in recurring_ical_events.of(calendar).between(first - timedelta(days=2), last + timedelta(days=3)):
-        starts, ends = moment(time_of(found, "DTSTART"), zone), moment(time_of(found, "DTEND"), zone)
+        span = _span(found)
+        starts, ends = moment(span[0], zone), moment(span[1], zone)
         touches = starts.timestamp() < end and (ends.timestamp() > begin or starts.timestamp() >= begin)
         if not touches or text_of(found, "STATUS").upper() == "CANCELLED":
             continue
@@ -98,9 +108,9 @@ def expand(calendar: Calendar, first: date, last: date, zone: ZoneInfo) -> Itera
             title=text_of(found, "SUMMARY"),
             start_time=starts,
             end_time=ends,
-            all_day=not isinstance(time_of(found, "DTSTART"), datetime),
+            all_day=not isinstance(span[0], datetime),
             location=text_of(found, "LOCATION") or None,
-            attendees=[address_of(attendee) for attendee in values(found, "ATTENDEE")],
+            attendees=list(filter(None, map(address_of, values(found, "ATTENDEE")))),
             busy=not free and text_of(found, "X-MICROSOFT-CDO-BUSYSTATUS").upper() != "FREE",
             sequence=max(0, int(found.get("SEQUENCE", 0))),
         )
