@@ -205,3 +205,10 @@ def test_the_manual_answers_at_once_and_gives_way_to_the_users_documents(workspa
 def test_a_collection_with_the_manuals_name_does_not_inherit_it(folder, tmp_path):
     with offer_manual(workspace := fakes.workspace(), tmp_path):
         assert ": 3 documents" in load(workspace, folder, "--collection", "runwire")
+
+
+def test_an_emptied_file_is_no_longer_cited(workspace, folder):
+    load(workspace, folder)
+    write(folder, {"leave.md": "\n"})
+    assert "Dropped handbook/leave.md" in load(workspace, folder)
+    assert "handbook/leave.md" not in found(workspace, "sickness")

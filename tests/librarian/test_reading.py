@@ -92,3 +92,18 @@ def test_chunks_keep_every_character_and_the_size_limit(parts):
     bodies = [chunk.removeprefix("H\n\n") for chunk in chunks([Section(("H",), text)], "", 200)]
     assert all(0 < len(body.encode()) <= 200 for body in bodies)
     assert "".join("".join(bodies).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "text"),
+    [
+        ("html", b"<p><![if !mso]>Net<![ endif ]> <![odd]>thirty", "Net thirty"),
+        ("html", '<meta charset="Shift_JIS"><p>会議①です'.encode("cp932"), "会議①です"),
+        ("text", "Café Müller, señor Núñez".encode() + b" \x96 \n", "Café Müller, señor Núñez –"),
+        ("text", "„Groß“ ist süß".encode("cp1252"), "„Groß“ ist süß"),
+        ("markdown", b"See ![the plan](data:image/png;base64," + b"iVBO" * 9000 + b")", "See ![the plan]()"),
+    ],
+    ids=["marked sections", "wider charset", "stray byte", "looks like UTF-8 in part", "embedded image"],
+)
+def test_untidy_files_give_their_text(kind, data, text):
+    assert cut(kind, data) == [f"file\n\n{text}"]

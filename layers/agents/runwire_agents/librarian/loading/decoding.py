@@ -14,13 +14,26 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 # Browsers read these names as the wider encodings that pages so labelled really use.
-_WIDER = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}
+_WIDER = {
+    "iso8859-1": "cp1252",
+    "ascii": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "big5": "cp950",
+}
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_STRAY = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile("\r+\n|[\r\x0b\x0c\x85\u2028\u2029]")
 
 
 class Unreadable(Exception):
     """A file cannot be read. The message says why."""
+
+
+class Empty(Unreadable):
+    """A file was read, and has no text."""
 
 
 def decode(data: bytes, fallback: str | None, declared: str | None = None) -> str:
@@ -35,7 +48,7 @@ def decode(data: bytes, fallback: str | None, declared: str | None = None) -> st
             return tidy(data.decode(encoding))
         except UnicodeError:
             continue
-    if marked or fallback or (text := _western(data) or _chinese(data)) is None:
+    if marked or fallback or (text := _mixed(data) or _western(data) or _chinese(data)) is None:
         tried = marked or fallback or "UTF-8"
         raise Unreadable(f"it is not {tried} text; save it as UTF-8, or name its encoding with --encoding")
     return tidy(text)
@@ -54,6 +67,15 @@ def _known(name: str | None) -> str | None:
     except (LookupError, UnicodeError):
         return None
     return _WIDER.get(canonical, canonical)
+
+
+def _mixed(data: bytes) -> str | None:
+    """UTF-8 with a few stray bytes, as when a line was pasted in from Windows-1252."""
+    text = data.decode(errors="surrogateescape")
+    stray = len(_STRAY.findall(text))
+    if stray * 5 > sum(not character.isascii() for character in text):
+        return None
+    return _STRAY.sub(lambda byte: byte[0].encode(errors="surrogateescape").decode("cp1252", "replace"), text)
 
 
 def _western(data: bytes) -> str | None:

@@ -18,7 +18,7 @@ from runwire_agents.librarian.index.embeddings import Embedder
 from runwire_agents.librarian.index.search import fetch
 from runwire_agents.librarian.loading import readers
 from runwire_agents.librarian.loading.chunking import chunks
-from runwire_agents.librarian.loading.decoding import Unreadable
+from runwire_agents.librarian.loading.decoding import Empty, Unreadable
 from runwire_agents.librarian.loading.sources import LoadError, Sources
 from runwire_agents.librarian.schemas import IndexSettings
 
@@ -115,6 +115,9 @@ class Load:
             try:
                 kept[name] = document = self._read(name, sources.files[name], known.get(name))
             except (Unreadable, OSError) as error:
+                if isinstance(error, Empty) and name in kept:
+                    del kept[name]
+                    report.removed.append(name)
                 stays = "; its last loaded text stays in service" if name in kept else ""
                 report.unreadable[name] = f"{getattr(error, 'strerror', None) or error}{stays}"
             else:

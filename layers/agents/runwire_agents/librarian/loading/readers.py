@@ -10,7 +10,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from runwire_agents.librarian.loading.decoding import Unreadable, decode, tidy
+from runwire_agents.librarian.loading.decoding import Empty, Unreadable, decode, tidy
 from runwire_agents.librarian.schemas import SourceType
 
 TYPES: dict[str, SourceType] = {
@@ -62,8 +62,9 @@ def read(kind: SourceType, data: bytes, encoding: str | None = None) -> list[Sec
     if kind != "pdf" and data.startswith(b"%PDF-"):
         raise Unreadable("it is a PDF; give it the ending .pdf")
     if not (sections := _READERS[kind](data, encoding)):
-        scanned = "; a scanned PDF needs OCR first" if kind == "pdf" else ""
-        raise Unreadable(f"it holds no text{scanned}")
+        if kind == "pdf":
+            raise Unreadable("it holds no text; a scanned PDF needs OCR first")
+        raise Empty("it holds no text")
     return sections
 
 
@@ -75,10 +76,12 @@ def _text(data: bytes, encoding: str | None) -> list[Section]:
 
 _BLOCKS = MarkdownIt().disable("inline")
 _FRONT_MATTER = re.compile(r"\A\n*---\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)(?:\n|\Z)", re.DOTALL)
+_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[A-Za-z0-9+/=]{100,}")
 
 
 def _markdown(data: bytes, encoding: str | None) -> list[Section]:
-    text, outline = decode(data, encoding), _Outline()
+    # An exported document may carry its images in the text, and each would fill hundreds of chunks.
+    text, outline = _EMBEDDED.sub("", decode(data, encoding)), _Outline()
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         if title := re.search(r"^title: *(.+)", front[1], re.MULTILINE):
@@ -149,6 +152,11 @@ class _Page(HTMLParser):
                 data = data.lstrip()
         if data:
             self._pieces.append(data)
+
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """Word's `<![if ...]>` and its like are comments to a browser. The base class raises for unknown ones."""
+        end = self.rawdata.find(">", i)
+        return end + 1 if end >= 0 else -1
 
     def _break(self, separator: str) -> None:
         if self._pieces and (last := self._pieces.pop().rstrip(" ")):
