@@ -182,7 +182,9 @@ class Worker:
             finally:
                 close()
             # A session that was deleted while we held its run has been waiting for this.
-            erase_session(self._backend, SessionState.read(self._backend, holder.ref.user, holder.ref.session_id))
+            session = SessionState.read(self._backend, holder.ref.user, holder.ref.session_id)
+            if not (session.queue or session.aside):
+                erase_session(self._backend, session)
 
         invocation.settling.append(self._store_threads.submit(settle))
 
