@@ -117,15 +117,6 @@ def _resident_mb(process: psutil.Process) -> float:
     return float(process.memory_info().rss / 1e6)
 
 
-def _cpu_seconds(pid: int) -> float:
-    """Of a process and all its descendants, living or dead."""
-    total = 0.0
-    for process in (root := psutil.Process(pid), *root.children(recursive=True)):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
-
-
 def soak(runs: int, seed: int) -> bool:
     draw, began = random.Random(seed), time.monotonic()
     results: list[Result] = []
@@ -140,14 +131,12 @@ def soak(runs: int, seed: int) -> bool:
             plan = draw.choices(list(DISTURBANCES), list(DISTURBANCES.values()), k=count)
             size = min(TURNS, -(-count // AT_ONCE))
             sessions = {f"soak-{tenth}-{first}": plan[first : first + size] for first in range(0, count, size)}
-            cpu_before = _cpu_seconds(stack.pid)
             part = [result for some in pool.map(driver.session, sessions, sessions.values()) for result in some]
-            cpu = 1000 * (_cpu_seconds(stack.pid) - cpu_before) / count
             results += part
             known = {process for process in (*known, *driver.workers()) if process.is_running()}
             times = [1000 * result.seconds for result in part if not (result.resumed or result.disturbance == "cancel")]
             memory = max(map(_resident_mb, known)), _resident_mb(psutil.Process(stack.pid))
-            tenths.append((statistics.median(times), harness.p95(times), *memory, harness.memory_mb(stack.pid), cpu))
+            tenths.append((statistics.median(times), harness.p95(times), *memory, harness.memory_mb(stack.pid)))
     return _report(results, tenths, driver.kills, time.monotonic() - began)
 
 
@@ -166,7 +155,7 @@ def _report(results: list[Result], tenths: list[tuple[float, ...]], kills: int, 
     )
     print("".join(f"LOST {loss}\n" for loss in losses), end="")
     # The whole stack holds the table in memory, so it grows with what is stored.
-    header = ["Tenth", "Median ms a run", "p95", "Largest worker, MB", "Gateway, MB", "Whole stack, MB", "CPU ms a run"]
+    header = ["Tenth", "Median ms a run", "p95", "Largest worker, MB", "Gateway, MB", "Whole stack, MB"]
     harness.table(header, [[number, *map(round, tenth)] for number, tenth in enumerate(tenths, 1)])
     rows = [
         harness.target("Losses", len(losses), most=0),

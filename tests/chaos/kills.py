@@ -5,7 +5,7 @@ import random
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runwire import ApiError
@@ -53,14 +53,17 @@ def on_a_new_stack(kills, seed):
 def kill_during_orders(stack, kills, seed):
     """Returns how many workers were killed, how the runs ended, and the violations."""
     draw, killed, orders = random.Random(seed), 0, []
+    # Kills are spaced by events, since on a slow machine a clock would let no run get anywhere.
+    events, next_kill = [], draw.randint(1, 40)
     deadline = time.monotonic() + _MOST_SECONDS_A_KILL * kills
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         while killed < kills and time.monotonic() < deadline:
             while sum(not order.done() for order in orders) < _AT_ONCE:
                 decision = draw.choice(["approve", "approve", "reject"])
-                orders.append(pool.submit(_order, stack, f"killed-{seed}-{len(orders)}", decision))
-            wait([order for order in orders if not order.done()], draw.uniform(0.2, 2))
-            killed += stack.kill_workers()
+                orders.append(pool.submit(_order, stack, f"killed-{seed}-{len(orders)}", decision, events.append))
+            time.sleep(draw.uniform(0.01, 0.05))
+            if len(events) >= next_kill and (count := stack.kill_workers()):
+                killed, next_kill = killed + count, len(events) + draw.randint(10, 40)
     results = [order.result() for order in orders]
     violations = [violation for _, found in results for violation in found] + stack.model.refusals
     if killed < kills:
@@ -68,11 +71,12 @@ def kill_during_orders(stack, kills, seed):
     return killed, Counter(ending for ending, _ in results), violations
 
 
-def _order(stack, user, decision):
+def _order(stack, user, decision, on_event):
     owner, manager = stack.client(user), stack.client("max", ["managers"])
     run, seen, violations = owner.start("order", {"message": "reserve charge"}), [], []
     for event in owner.events(run.run_id, transport="socket"):
         seen.append(event)
+        on_event(event)
         if event["type"] == "pause.opened":
             pause = event["pause"]
             effect, client, word = ("ship", manager, decision) if pause.get("by") else ("charge", owner, "approve")

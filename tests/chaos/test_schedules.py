@@ -79,3 +79,13 @@ def test_races(race):
 
     assert len(report.fired) == len(faults)
     assert report.violations == []
+
+
+@pytest.mark.parametrize("sweep_dies", [False, True])
+def test_a_run_whose_every_worker_dies_is_ended_by_the_sweep(sweep_dies):
+    faults = [Fault("crash", "after", f"worker: query journal #{resume}") for resume in range(2, 6)]
+    faults += [Fault("crash", "before", "sweep: commit run.failed #1")] * sweep_dies
+
+    report = play(Schedule("approved", tuple(faults)))
+
+    assert (report.violations, report.ending, report.fired) == ([], "stalled", faults)
