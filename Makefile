@@ -18,11 +18,11 @@ install: .venv/installed
 	@touch $@
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 coverage: install
 	$(BIN)/coverage erase
-	PYTHONPATH=$(CURDIR)/tests/coverage_hook $(BIN)/coverage run -m pytest -n 2 --dist loadgroup $(ARGS)
+	PYTHONPATH=$(CURDIR)/tests/coverage_hook $(BIN)/coverage run -m pytest -n 3 --dist loadgroup $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 

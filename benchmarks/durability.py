@@ -8,6 +8,8 @@ from benchmarks import harness
 from runwire.testing import LocalStack, Reply, ScriptedModel, ToolCall
 
 PING_SECONDS = 3
+# Whether two batches share a post is a race, so each turn is counted with those just before it.
+NEIGHBOURS = 9
 
 
 def resume_seconds(stack: LocalStack, model: ScriptedModel) -> float:
@@ -55,10 +57,10 @@ def approval_ms(stack: LocalStack, model: ScriptedModel, settle: float = 1) -> f
     return float(1000 * (next(event["came"] for event in seen if event["type"] == "tool.started") - sent))
 
 
-def calls_by_turn(stack: LocalStack, model: ScriptedModel, turns: tuple[int, ...]) -> tuple[dict[int, int], int]:
+def calls_by_turn(stack: LocalStack, model: ScriptedModel, turns: tuple[int, ...]) -> tuple[dict[int, list[int]], int]:
     """And how many executions all of them started."""
     model.respond(lambda request: "Yes.")
-    calls = {}
+    calls: dict[int, list[int]] = {}
     with harness.socket_of(stack, "bench") as socket, harness.counting(stack) as whole:
 
         def turn() -> None:
@@ -66,10 +68,10 @@ def calls_by_turn(stack: LocalStack, model: ScriptedModel, turns: tuple[int, ...
             list(harness.events(socket))
 
         for number in range(1, max(turns) + 1):
-            if number in turns:
+            if near := next((last for last in turns if last - NEIGHBOURS < number <= last), None):
                 with harness.counting(stack) as used:
                     turn()
-                calls[number] = sum(count for name, count in used.items() if "." in name)
+                calls.setdefault(near, []).append(sum(count for name, count in used.items() if "." in name))
             else:
                 turn()
     return calls, whole["executions"]
@@ -95,6 +97,10 @@ def main() -> None:
             harness.p95(approvals),
             most=1000,
         ),
-        harness.target("AWS calls of a session's 200th turn, against its 30th", calls[200], most=calls[30]),
+        harness.target(
+            f"AWS calls of a session's 200th turn {calls[200]}, against its 30th {calls[30]}, medians",
+            statistics.median(calls[200]),
+            most=statistics.median(calls[30]),
+        ),
         harness.target("Executions started by 200 runs without a pause", executions, most=0),
     )

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -17,6 +18,9 @@ os.environ.update(
     PYDANTIC_AI_NO_VERSION_CHECK="1",
     SAM_CLI_TELEMETRY="0",
 )
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

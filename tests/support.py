@@ -11,6 +11,8 @@ import yaml
 from runwire.config.loading import merged, read_yaml
 
 ROOT = Path(__file__).parent.parent
+# The stage keys for a test on the real local model: the small one, always picking its likeliest token.
+SMALL_MODEL = {"local_models": ["HuggingFaceTB/SmolLM2-360M-Instruct"], "limits": {"temperature": 0}}
 
 
 def need(program):

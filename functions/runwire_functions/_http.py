@@ -10,14 +10,15 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import Field
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.errors import ApiError
 from runwire.runs.service import AllRuns
 from runwire.telemetry import logger
 from runwire.web.binding import bind, parameters
 from runwire.web.routes import Endpoint, Response, Routes
-from runwire_functions._runtime import Event, Serve, as_refusal, bearer, request_id, verifier
+from runwire_functions._runtime import Event, Serve, as_refusal, request_id
+from runwire_functions._tokens import bearer, verifier
 
 RunId = Annotated[str, Field(alias="runId")]
 PauseId = Annotated[str, Field(alias="pauseId")]

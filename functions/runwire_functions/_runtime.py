@@ -8,7 +8,6 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from botocore.exceptions import BotoCoreError, ClientError
 
-from runwire.auth.tokens import Verifier
 from runwire.backend import Backend
 from runwire.errors import ApiError
 from runwire.store.table import Busy
@@ -21,11 +20,6 @@ Serve = Callable[[Backend, Event, LambdaContext], Any]
 @cache
 def _deployed() -> Backend:
     return Backend.from_environment(os.environ)
-
-
-@cache
-def verifier(backend: Backend) -> Verifier:
-    return Verifier(backend)
 
 
 def lambda_handler(serve: Serve) -> Callable[..., Any]:
@@ -60,8 +54,3 @@ def as_refusal(error: Exception) -> ApiError:
 def _passing(error: ClientError) -> bool:
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     return status == 429 or status >= 500
-
-
-def bearer(headers: dict[str, str]) -> str | None:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None

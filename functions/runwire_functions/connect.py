@@ -5,7 +5,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from runwire import jsontext
 from runwire.backend import Backend
 from runwire.web.sockets import open_socket
-from runwire_functions._runtime import Event, as_refusal, bearer, lambda_handler, request_id, verifier
+from runwire_functions._runtime import Event, as_refusal, lambda_handler, request_id
+from runwire_functions._tokens import bearer, verifier
 from runwire_functions.catalog import NATIVE_SOCKET, SOCKET_PATH_PARAMETER
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from tests.support import ROOT, shipped_config
 
 DOCS = ROOT / "docs"
 AGENTS = ("writer", "planner", "smoke", "coach", "librarian", "forecaster", "office")
+# Add `coverage` to try each boundary of each schema too, which takes two minutes more.
+PHASES = os.environ.get("SCHEMATHESIS_PHASES", "examples,fuzzing")
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +97,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(stac
         checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
         command = [sys.executable, "-m", "schemathesis.cli", "run", DOCS / "api/openapi.json", f"--url={stack.url}"]
         command += [f"--header=Authorization: Bearer {stack.token('fuzz')}", f"--checks={checks}", "--seed=1"]
-        command += ["--phases=examples,coverage,fuzzing", "--max-examples=8", "--suppress-health-check=all"]
+        command += [f"--phases={PHASES}", "--max-examples=8", "--suppress-health-check=all"]
         command += [r"--include-path-regex=^/v1/.*\{", "--exclude-method=DELETE"] if only else []
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=280)
         assert result.returncode == 0, result.stdout[-8000:] + result.stderr

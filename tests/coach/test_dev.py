@@ -10,7 +10,7 @@ from runwire.errors import ConfigError
 from runwire.testing import LocalStack, Reply, ScriptedModel
 from tests.coach.chat import Chat, started_by
 from tests.coach.readings import SPLIT_MESSAGE, workout
-from tests.support import eventually, shipped_config
+from tests.support import SMALL_MODEL, eventually, shipped_config
 
 
 def test_thresholds_are_settings_and_an_expired_preview_stores_nothing(tmp_path):
@@ -42,7 +42,7 @@ def test_a_deployed_stage_must_name_its_services(tmp_path):
 
 @pytest.mark.local_model
 def test_the_real_local_model_takes_a_split_from_words_to_the_services(tmp_path):
-    with LocalStack(shipped_config(tmp_path, "coach"), models=["local"]) as stack:
+    with LocalStack(shipped_config(tmp_path, "coach", stage=SMALL_MODEL), models=["local"]) as stack:
         chat = Chat(stack, "ada", started_by(stack))
         chat.conversation = chat.post(SPLIT_MESSAGE).json()["conversation_id"]
         eventually(chat.workflows, timeout=240)  # On a slow machine the route has answered 202 by now.

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from runwire import ApiError, Request
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.testing import Reply
 from runwire_agents.agents_api.approval import settled
 from runwire_agents.agents_api.outcome import Action, Outcome

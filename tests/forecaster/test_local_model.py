@@ -1,12 +1,12 @@
 import pytest
 
 from runwire.testing import LocalStack
-from tests.support import shipped_config
+from tests.support import SMALL_MODEL, shipped_config
 
 
 @pytest.fixture
 def stack(tmp_path):
-    brief = {"agents": {"forecaster": {"settings": {"max_tokens": 100, "model_tool_calls": 1}}}}
+    brief = SMALL_MODEL | {"agents": {"forecaster": {"settings": {"max_tokens": 100, "model_tool_calls": 1}}}}
     with LocalStack(config=shipped_config(tmp_path, "forecaster", stage=brief), models=["local"]) as running:
         yield running
 

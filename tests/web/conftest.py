@@ -82,8 +82,9 @@ def stack(start_stack):
         yield running
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running in this thread, which tests of other folders must not find."""
     expect.set_options(timeout=PATIENCE_MS)
     path = need("chromium")
     with sync_playwright() as playwright:

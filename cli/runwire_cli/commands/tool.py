@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.errors import Failed
 from runwire.protocol.validation import parse_json

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from runwire import jsontext
 from runwire.approvals import records
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.auth.vault import keep_token
 from runwire.backend import Backend
 from runwire.errors import ApiError

@@ -1,11 +1,11 @@
 """Checks a bearer token against an OIDC issuer's keys or a shared secret."""
 
 import json
-from dataclasses import dataclass, field
 from typing import Any
 
 import jwt
 
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.errors import ApiError
 from runwire.jsontext import clean
@@ -18,18 +18,6 @@ _KEYS_FRESH = 3600
 # An unknown key id may mean a rotation, but anyone can send one: look again no more often than this.
 _KEYS_RETRY = 10
 _LONGEST_SUBJECT = 255
-
-
-@dataclass(frozen=True)
-class Identity:
-    user: str
-    groups: tuple[str, ...] = ()
-    claims: dict[str, Any] = field(default_factory=dict, repr=False)
-    token: str | None = field(default=None, repr=False)
-
-    @property
-    def expires(self) -> float:
-        return float(self.claims["exp"])
 
 
 class Verifier:

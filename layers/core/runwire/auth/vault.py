@@ -7,7 +7,7 @@ import secrets
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.errors import Failed
 from runwire.store import keys

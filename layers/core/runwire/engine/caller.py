@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.auth.vault import kept_token
 from runwire.backend import Backend
 from runwire.engine.context import current_call

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.engine import values
 from runwire.engine.caller import Caller, readable_back
 from runwire.engine.execution import Execution, error_result

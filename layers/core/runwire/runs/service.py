@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from runwire import jsontext
 from runwire.approvals import decisions, records
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.config.schema import IfBusy
 from runwire.errors import ApiError

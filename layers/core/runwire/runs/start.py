@@ -7,7 +7,7 @@ from boto3.dynamodb.conditions import Attr
 
 from runwire import jsontext
 from runwire.approvals import decisions, records
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.auth.vault import keep_token
 from runwire.backend import Backend
 from runwire.config.schema import DAY

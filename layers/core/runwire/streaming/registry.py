@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.runs.control import Subscriber
 from runwire.store import keys

@@ -15,7 +15,7 @@ from pydantic_ai.toolsets import AbstractToolset
 from pydantic_ai.usage import RunUsage
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.config.manifest import import_entry
 from runwire.config.schema import AgentConfig

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.backend import Backend
 from runwire.errors import ApiError
 from runwire.runs.service import Runs, checked_id

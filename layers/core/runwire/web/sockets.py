@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pydantic import TypeAdapter
 
 from runwire import jsontext
-from runwire.auth.tokens import Identity
+from runwire.auth.identity import Identity
 from runwire.auth.vault import keep_token
 from runwire.backend import Backend
 from runwire.config.manifest import AppRoute
