@@ -42,17 +42,17 @@ class Soak:
         self._stack = stack
         self._http = stack.http(None)
         self._model_port = urlsplit(model.environment["ANTHROPIC_BASE_URL"]).port
-        self.kills = 0
+        self.kills = self.repeats = 0
 
     def session(self, user: str, disturbances: Sequence[str]) -> list[Result]:
         """One user's turns, on a socket that lasts until it is dropped."""
-        results, answered = [], []
+        results, answered, earlier = [], [], set()
         with contextlib.ExitStack() as opened:
             sockets = [opened.enter_context(harness.socket_of(self._stack, user))]
             for disturbance in disturbances:
                 began = harness.start(sockets[-1], "chat", sessionId="soak", ifBusy="enqueue")
-                seen = list(harness.events(sockets[-1], ["text.delta", *TERMINAL_EVENTS], ping=3))
-                run_id = seen[-1]["runId"]
+                seen = self._first_words(sockets[-1], earlier)
+                earlier.add(run_id := seen[-1]["runId"])
                 if disturbance == "disconnect":
                     sockets[-1].close()
                     sockets.append(opened.enter_context(harness.socket_of(self._stack, user)))
@@ -74,6 +74,15 @@ class Soak:
         if self._get(user, "runs?active=true")["runs"]:
             results[-1].losses.append(f"{user} still has an active run")
         return results
+
+    def _first_words(self, socket: harness.ClientConnection, earlier: set[str]) -> list[Json]:
+        """A worker that is killed just after its run's end has that run sent again, into the next turn."""
+        seen: list[Json] = []
+        while not any(event["type"] in ("text.delta", *TERMINAL_EVENTS) for event in seen):
+            events = list(harness.events(socket, ["text.delta", *TERMINAL_EVENTS], ping=3))
+            self.repeats += sum(event["runId"] in earlier and event["type"] in TERMINAL_EVENTS for event in events)
+            seen += [event for event in events if event["runId"] not in earlier]
+        return seen
 
     def workers(self) -> list[psutil.Process]:
         """The stack's processes that talk to the model, oldest first."""
@@ -137,6 +146,7 @@ def soak(runs: int, seed: int) -> bool:
             times = [1000 * result.seconds for result in part if not (result.resumed or result.disturbance == "cancel")]
             memory = max(map(_resident_mb, known)), _resident_mb(psutil.Process(stack.pid))
             tenths.append((statistics.median(times), harness.p95(times), *memory, harness.memory_mb(stack.pid)))
+    print(f"{driver.repeats} ended runs were sent again after a kill.")
     return _report(results, tenths, driver.kills, time.monotonic() - began)
 
 
