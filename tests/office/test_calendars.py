@@ -33,6 +33,13 @@ def test_a_series_keeps_its_wall_time_and_its_exceptions(desk):
     assert late.id == "sync#20260323T130000Z"
 
 
+@pytest.mark.parametrize("start", [";TZID=America/Los_Angeles:20260302T200000", ":20260302T200000"])
+def test_a_series_that_ends_on_a_date_includes_that_day(desk, start):
+    desk.load({"a.ics": calendar(event("late", f"DTSTART{start}", "RRULE:FREQ=DAILY;UNTIL=20260304"))})
+    found = starts(desk, "2026-03-01", "2026-03-31", "America/Los_Angeles")
+    assert found == [f"2026-03-0{day}T20:00:00-08:00" for day in (2, 3, 4)]
+
+
 def test_all_day_and_long_events_show_on_each_of_their_days_only(desk):
     day = event("day", "DTSTART;VALUE=DATE:20260310")
     leave = event("leave", "DTSTART;VALUE=DATE:20260401", "DTEND;VALUE=DATE:20260601")

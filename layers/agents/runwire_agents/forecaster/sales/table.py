@@ -1,6 +1,5 @@
 """Turns a CSV or xlsx file into rows of cells, whatever its encoding and separator."""
 
-import codecs
 import csv
 import io
 import re
@@ -12,17 +11,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from runwire_agents.charsets import marked_encoding
+
 Row = tuple[int, list[Any]]
 """The number that an editor or a spreadsheet shows, and the cells."""
 
 SEPARATORS = ",;\t|"
 _END = "\x03"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class Refused(Exception):
@@ -84,9 +79,7 @@ def open_table(path: Path, encoding: str | None) -> Text | list[Sheet]:
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
-    encoding = encoding or next((name for mark, name in _MARKS if content.startswith(mark)), None)
-    if encoding is None and b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    encoding = encoding or marked_encoding(content)
     try:
         return content.decode(encoding or "utf-8")
     except LookupError:

@@ -1,28 +1,11 @@
 """Bytes to text, as editors and browsers really save it."""
 
-import codecs
 import re
 import unicodedata
 
+from runwire_agents.charsets import labelled_encoding, marked_encoding
 from runwire_agents.librarian.index.terms import well_formed
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-# Browsers read these names as the wider encodings that pages so labelled really use.
-_WIDER = {
-    "iso8859-1": "cp1252",
-    "ascii": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "big5": "cp950",
-}
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
 _STRAY = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile("\r+\n|[\r\x0b\x0c\x85\u2028\u2029]")
@@ -38,11 +21,13 @@ class Empty(Unreadable):
 
 def decode(data: bytes, fallback: str | None, declared: str | None = None) -> str:
     """By the byte order mark, else as UTF-8, else as the file declares, else as `fallback`, else where it is plain."""
-    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    marked, declared = marked_encoding(data), labelled_encoding(declared)
     binary = b"\0" in data and len(re.findall(rb"[\x00-\x08]", data.rstrip(b"\0"))) * 25 > len(data)
     if not marked and binary and not (fallback or "").startswith(("utf-16", "utf-32")):
         raise Unreadable("it is binary, or UTF-16 without a byte order mark (then pass --encoding utf-16-le)")
-    candidates = [marked] if marked else [None if binary else "utf-8", _known(declared), fallback]
+    # ISO 2022 is all ASCII bytes, and so would pass for UTF-8.
+    escaped = b"\x1b$" in data and any((name or "").startswith("iso2022") for name in (declared, fallback))
+    candidates = [marked] if marked else [None if binary or escaped else "utf-8", declared, fallback]
     for encoding in filter(None, candidates):
         try:
             return tidy(data.decode(encoding))
@@ -58,15 +43,6 @@ def tidy(text: str) -> str:
     """One spelling for line ends, spaces and accents, so that a resaved file gives the same chunks."""
     text = _INVISIBLE.sub("", _LINE_END.sub("\n", well_formed(text))).replace("\xa0", " ")
     return "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
-
-
-def _known(name: str | None) -> str | None:
-    try:
-        canonical = codecs.lookup(name or "").name
-        b"a".decode(canonical, "ignore")  # refuses codecs that are not for text
-    except (LookupError, UnicodeError):
-        return None
-    return _WIDER.get(canonical, canonical)
 
 
 def _mixed(data: bytes) -> str | None:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import recurring_ical_events
@@ -12,8 +12,9 @@ from icalendar import Calendar, Component, Event
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 from pydantic import BaseModel
 
+from runwire_agents.charsets import marked_encoding
 from runwire_agents.office.fields import as_address, clip, one_line, zone_name
-from runwire_agents.office.loading.text import Unreadable, decode, marked_encoding
+from runwire_agents.office.loading.text import Unreadable, decode
 from runwire_agents.office.records import Person, moment
 from runwire_agents.office.sources import keys
 from runwire_agents.office.sources.calendars import (
@@ -168,7 +169,18 @@ def _part(event: Component, uid: str, *, cancelled: bool) -> Part:
     slim.add("SEQUENCE", _sequence(event))
     if cancelled:
         slim["STATUS"] = "CANCELLED"
+    for rule in values(slim, "RRULE"):
+        if "UNTIL" in rule:
+            rule["UNTIL"] = [_through(until, time_of(slim, "DTSTART")) for until in rule["UNTIL"]]
     return Part(sequence=_sequence(event), text=slim.to_ical().decode())
+
+
+def _through(until: date, start: date) -> date:
+    """Exporters end a timed series with a date, and mean the whole of that day."""
+    if isinstance(until, datetime) or not isinstance(start, datetime) or until == date.max:
+        return until
+    end = datetime.combine(until, time(23, 59, 59), start.tzinfo)
+    return end.astimezone(UTC) if end.tzinfo else end
 
 
 def _sequence(event: Component) -> int:

@@ -13,8 +13,9 @@ from email.utils import getaddresses, parsedate_to_datetime
 from itertools import chain, pairwise
 from pathlib import Path
 
+from runwire_agents.charsets import marked_encoding
 from runwire_agents.office.fields import one_line
-from runwire_agents.office.loading.text import Unreadable, decode, html_charset, html_text, marked_encoding, tidy
+from runwire_agents.office.loading.text import Unreadable, decode, html_charset, html_text, tidy
 from runwire_agents.office.records import Email
 
 _HEADER = re.compile(rb"[!-9;-~]+:")

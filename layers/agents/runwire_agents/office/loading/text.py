@@ -1,59 +1,20 @@
 """Bytes to text, and HTML to text."""
 
-import codecs
 import re
 from html.parser import HTMLParser
 
 from charset_normalizer import from_bytes
 
-# Mail programs name the older charset and then use its superset.
-_SUPERSETS = {
-    "iso8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "euc_kr": "cp949",
-    "shift_jis": "cp932",
-    "big5": "cp950",
-    "tis-620": "cp874",
-}
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from runwire_agents.charsets import labelled_encoding, marked_encoding
 
 
 class Unreadable(Exception):
     """A file, or a part of one, cannot be loaded. The message says why."""
 
 
-def marked_encoding(data: bytes) -> str | None:
-    """The encoding that a byte order mark names, or that the zero bytes of UTF-16 give away."""
-    if marked := next((name for mark, name in _MARKS if data.startswith(mark)), None):
-        return marked
-    for pattern, name in ((rb"(?:[\t-~]\0){4}", "utf-16-le"), (rb"(?:\0[\t-~]){4}", "utf-16-be")):
-        if re.match(pattern, data):
-            return name
-    return None
-
-
-def _codec(declared: str | None) -> str | None:
-    name = re.sub(r"^x-|-i$|\*.*", "", (declared or "").strip().lower())
-    for spelling in (name, name.replace("windows-", "cp"), name.replace("windows-31j", "cp932")):
-        try:
-            found = codecs.lookup(spelling).name
-            b"a".decode(found, errors="replace")  # Python also has codecs that are no charsets, such as hex
-        except (LookupError, ValueError):
-            continue
-        return _SUPERSETS.get(found, found)
-    return None
-
-
 def decode(data: bytes, declared: str | None = None) -> str:
     """By the byte order mark, else the declared charset, else UTF-8, else the likeliest one."""
-    codec = _codec(declared)
+    codec = labelled_encoding(declared)
     # Text that is valid UTF-8 is hardly ever meant as Western European, whatever its label.
     for name in (marked_encoding(data), "utf-8" if codec == "cp1252" else None, codec, "utf-8"):
         try:
