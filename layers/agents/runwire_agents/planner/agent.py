@@ -17,5 +17,7 @@ async def plan_and_execute(run: Run, request: Task) -> Outcome:
         return await run.agent(name, assistant, step.render(**values), instructions=step.instructions, show=True)
 
     plan = await take("planner", prompts.planner, 0, task=request.task)
+    # For `GET /api/tasks/{task_id}`, which shows the plan also of a task that never completes.
+    run.caller.session_store.put(run.caller.run_id, plan)
     result = await take("executor", prompts.executor, 50, task=request.task, plan=plan)
     return Outcome(plan=plan, result=result)

@@ -63,7 +63,7 @@ def get_task(request: Request, task_id: str) -> TaskState:
         task_id=_task_id(run),
         status="running" if run.status in ("queued", "paused") else run.status,
         task=run.input["task"],
-        plan=run.output["plan"] if run.output else _plan_so_far(request, run),
+        plan=request.session_store(run.session_id).get(run.run_id),
         result=run.output["result"] if run.output else None,
         error=run.error.message if run.error else None,
     )
@@ -105,13 +105,3 @@ def _run_of(request: Request, task_id: str) -> RunInfo:
     except ValueError:
         raise ApiError("not_found", "There is no such task.") from None
     return request.runs.get(run_id)
-
-
-def _plan_so_far(request: Request, run: RunInfo) -> str | None:
-    try:
-        ends = (event for event in request.runs.events(run.run_id) if event["type"] == "step.finished")
-        return next((event.get("output") for event in ends if event["step"] == "planner"), None)
-    except ApiError as error:
-        if error.code != "expired":
-            raise
-        return None
