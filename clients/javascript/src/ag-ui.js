@@ -48,7 +48,9 @@ export class RunwireAgent extends AbstractAgent {
   connect(input) {
     const { client } = this.runwire;
     return this.stream(input, async (emit) => {
-      const [live] = (await client.runs({ sessionId: input.threadId, active: true }).catch(absent))?.runs ?? [];
+      const active = (await client.runs({ sessionId: input.threadId, active: true }).catch(absent))?.runs ?? [];
+      // Newest first. A queued run says nothing until the one before it has ended.
+      const live = active.find(({ status }) => status !== "queued") ?? active[active.length - 1];
       const stored = (await client.messages(input.threadId, { limit: 100 }).catch(absent))?.messages ?? [];
       const messages = stored
         .filter(({ runId, role }) => runId !== live?.runId || role === "user")

@@ -80,6 +80,16 @@ test("after a reload the interrupt is back, and anything but a yes rejects", asy
   assert.doesNotMatch(said(agent).at(-1), /refunded/);
 });
 
+test("a reload joins the run that waits, not one queued behind it", async () => {
+  const first = thread("refund");
+  await run(first);
+  await client.start("support", "find", { sessionId: first.threadId, ifBusy: "enqueue" });
+  const agent = new RunwireAgent({ client, agent: "support", threadId: first.threadId });
+  await eventsOf((subscriber) => agent.connectAgent({}, subscriber));
+  assert.equal(agent.pendingInterrupts.length, 1);
+  await client.deleteSession(first.threadId);
+});
+
 test("a question is an interrupt, and another person's approval is not", async () => {
   const agent = thread("v2", "release");
   await run(agent);
