@@ -33,8 +33,8 @@ def main() -> None:
                 _be_fork(Parent(descriptors[0]))
             os.close(descriptors[0])
     finally:
-        # The stack is gone. A frozen fork cannot notice that, so end the whole group.
-        os.killpg(0, signal.SIGKILL)
+        # The stack is gone. A frozen fork cannot notice that, so end the group that this process leads.
+        os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def _fork() -> int | None:
