@@ -16,7 +16,7 @@ from botocore.exceptions import ClientError, ReadTimeoutError
 
 from runwire.backend import Backend, Clock
 from runwire.config.environment import Environment
-from runwire_functions import _runtime, worker
+from runwire_functions import _tokens, worker
 from tests.chaos import agents, calls
 from tests.chaos.services import Bucket, Machines, Table
 from tests.world import SECRET, FakeBus, FakeSockets, World, aws_error, manifest_of
@@ -248,7 +248,7 @@ class Cloud(World):
                 process._loop.close()
                 process._store_threads.shutdown(wait=False)
         worker._worker.cache_clear()
-        _runtime.verifier.cache_clear()
+        _tokens.verifier.cache_clear()
         self.table.delete()
 
     def token(self, user, groups=(), **claims):
