@@ -14,7 +14,8 @@ from runwire.config.environment import Environment
 from runwire_functions.catalog import FUNCTIONS
 from tests.world import manifest_of
 
-ROUNDS = 9
+# One start varies by a fifth either way. With few rounds, the slowest of ten like functions is only the unluckiest.
+ROUNDS = 31
 EDGE_FLOOR = """
 import boto3
 from aws_lambda_powertools import Logger
