@@ -79,7 +79,7 @@ def ask_user(question: str) -> str:
 
 
 @support.tool_plain
-def picture() -> ToolReturn:
+def picture(size: int = 1) -> ToolReturn:
     EFFECTS.append("picture")
     return ToolReturn("see the picture", content=[BinaryContent(b"\x89PNG\xff", media_type="image/png")])
 
@@ -173,6 +173,33 @@ async def sides(run: Run, how: str) -> list:
     return await gather(side("left"), side("right"), run.step("sibling", effect, "sibling"))
 
 
+async def countersigned(run: Run, text: str) -> str:
+    await run.approve("first", text, by="managers")
+    return await run.approve("second", text, by="managers")
+
+
+async def impatient(run: Run, text: str) -> None:
+    """Fails, once GATE is set, while its approval is open."""
+
+    async def give_up():
+        await run.step("wait", effect, "wait")
+        raise Failed("gave_up", "It took too long.")
+
+    await asyncio.gather(run.approve("gate", text), give_up())
+
+
+async def careless(run: Run, text: str) -> str:
+    """Returns while a step still works."""
+    step = asyncio.ensure_future(run.step("late", asyncio.sleep, 0.3, "finished", show=True))
+    await asyncio.wait([step], timeout=0.1)
+    return text
+
+
+async def farewell(run: Run, text: str) -> None:
+    await run.step("wait", effect, "wait")
+    await run.say(text)
+
+
 def lookup(caller: Caller, day: datetime.date, json: int = 1) -> datetime.date:
     EFFECTS.append(("lookup", caller.user_id, day, json))
     return day
@@ -206,6 +233,14 @@ async def faulty(run: Run, fault: str) -> str:
             return "x" * 2_000_000
         case "cancel":
             raise asyncio.CancelledError
+        case "misfit":
+            return 5
+        case "group":
+            raise ExceptionGroup("several", [KeyError("a secret in"), Failed("sold_out", "It is sold out.")])
+        case "no group":
+            await run.approve("late", "", by="")
+        case "overdue":
+            await run.step("wait", asyncio.sleep, 60, repeatable=True, timeout=0.01)
         case "expires":
             await run.approve("late", "", expires=10**9)
     raise KeyError("a secret in an error's text")

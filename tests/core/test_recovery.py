@@ -7,26 +7,9 @@ from botocore.exceptions import EndpointConnectionError
 
 from runwire.testing import Reply, ToolCall
 from tests.core import shop
+from tests.core.moments import HI, LAPSED, TEA, failure_record, held_invoke, names
 from tests.support import eventually
 from tests.world import aws_error
-
-HI, TEA = {"message": "hi"}, {"item": "tea"}
-LAPSED = 301
-
-
-def names():
-    return [effect[0] for effect in shop.EFFECTS]
-
-
-def held_invoke(world, *start, **more):
-    world.holding = True
-    run_id = world.start(*start, **more)
-    world.holding = False
-    return run_id, world.held.pop()[1]
-
-
-def failure_record(payload, request_id):
-    return {"requestContext": {"requestId": request_id}, "requestPayload": payload}
 
 
 def test_the_same_invoke_twice_gives_one_answer(deploy, model):

@@ -69,6 +69,14 @@ def test_an_edit_is_what_runs_and_the_model_is_told(deploy, model):
     assert json.loads(results(model.requests[-1])[0])["arguments"] == {"order_id": "a", "cents": 5}
 
 
+def test_the_model_is_told_of_an_edit_beside_a_picture(deploy, model):
+    world = deploy(support={"tools": {"picture": {"approval": {"editable": True}}}})
+    model.script(calls(("picture", {"size": 900})), "done")
+    world.decided(world.run("support", HELP), value={"size": 9})
+    told = json.loads(results(model.requests[-1])[0])
+    assert (told["arguments"], told["result"]) == ({"size": 9}, "see the picture")
+
+
 def test_configuration_gates_a_tool_and_expiry_denies_it(deploy, model):
     world = deploy(support={"tools": {"echo": {"approval": {"expires": "5m"}}}})
     model.script(calls(("echo", {})), "sorry")

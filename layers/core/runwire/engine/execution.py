@@ -16,7 +16,7 @@ from runwire.protocol.events import Event, StoredEvent
 from runwire.runs.holder import Holder
 from runwire.runs.journal import ENDING, Entry, Result
 from runwire.sessions.messages import Outcome
-from runwire.store.writes import Refused, Write
+from runwire.store.writes import Write
 from runwire.telemetry import log_error
 
 T = TypeVar("T")
@@ -232,8 +232,6 @@ class Execution:
             return None
         try:
             return await asyncio.get_running_loop().run_in_executor(self._store_threads, operation)
-        except Refused:
-            raise
         except Exception as error:
             self.holder.error = self.holder.error or error
             self.notice()

@@ -1,0 +1,135 @@
+"""Two who act on one stall, holders that outlive their lease, and a sweep that meets trouble."""
+
+import dataclasses
+
+import pytest
+
+from runwire.testing import Reply
+from tests.core import shop
+from tests.core.moments import DEAF, HI, LAPSED, TEA, fail, failure_record, held_invoke, just_before, names
+from tests.support import eventually
+from tests.world import aws_error
+
+
+def use_up_restarts(world, run_id):
+    world.holding = True
+    for _ in range(3):
+        world.clock.ahead += 5000
+        world.get(run_id)
+    world.holding, world.held[:] = False, []
+
+
+def test_two_sweeps_that_see_one_stall_restart_it_once(deploy):
+    world = deploy("chat")
+    held_invoke(world, "chat", HI)
+    world.holding, world.clock.ahead = True, LAPSED
+    came = just_before(world, "update_item", "restarts", lambda: world.call("sweep", {}))
+    world.sweep()
+    assert (len(came), [function for function, _ in world.held]) == (1, ["worker"])
+
+
+def test_the_sweep_does_not_end_a_run_that_a_worker_reached_at_last(deploy, model):
+    world = deploy("chat")
+    model.script("late")
+    run_id, payload = held_invoke(world, "chat", HI)
+    use_up_restarts(world, run_id)
+    world.clock.ahead += 5000
+    just_before(world, "update_item", "lease_until", lambda: world.call("worker", payload))
+    world.call("sweep", payload)
+    assert world.settled(run_id)["output"] == "late"
+
+
+def test_once_the_restarts_are_used_up_the_machine_leaves_a_dead_holder_to_the_sweep(deploy):
+    world = deploy("purchase", stage=DEAF)
+    shop.KNOBS["slow"] = ["reserve"]
+    run_id, payload = held_invoke(world, "purchase", TEA)
+    use_up_restarts(world, run_id)
+    world.spawn("worker", payload)
+    eventually(names)
+
+    world.clock.ahead += 5000
+    assert world.call("worker", payload | {"generation": 1, "rounds": 0}) == {"next": "done"}
+    world.call("sweep", {})
+    shop.GATE.set()
+    assert (world.settled(run_id)["error"]["code"], names()) == ("stalled", ["reserve"])
+
+
+def test_a_batch_that_the_old_holder_slips_in_is_discarded_with_the_rest(deploy, model):
+    world = deploy("chat", stage=DEAF)
+    model.script(old := Reply("old words here", hold_after=1), "new")
+    run_id, payload = held_invoke(world, "chat", HI)
+    world.spawn("worker", payload, "first")
+    eventually(lambda: world.events(run_id, "text.delta"))
+    seen = len(world.events(run_id))
+
+    def slip_in():
+        old.release()
+        eventually(lambda: len(world.events(run_id)) > seen)
+
+    just_before(world, "transact_write_items", "run.resumed", slip_in)
+    world.call("sweep", failure_record(payload, "first"))
+    assert world.settled(run_id)["output"] == "new"
+    late, *rest = world.events(run_id)[seen:]
+    assert late["type"] == "text.delta"
+    assert [event["partId"] for event in rest if event["type"] == "text.discarded"] == [late["partId"]]
+
+
+def test_a_holder_that_is_replaced_after_the_terminal_event_leaves_quietly(deploy, model):
+    world = deploy("chat", stage=DEAF)
+    model.script("whole")
+    socket = world.connect()
+    run_id, payload = held_invoke(world, "chat", HI)
+
+    def replace():
+        world.clock.ahead = LAPSED
+        world.call("worker", payload)
+
+    came = just_before(world, "update_item", "announced", replace)
+    assert world.call("worker", payload) == {"next": "done"}
+    assert (len(came), len(model.requests), world.settled(run_id)["output"]) == (1, 1, "whole")
+    assert world.sockets.events(socket)[-1] == world.events(run_id)[-1]
+
+
+@pytest.mark.parametrize("trouble", ["no time", "a refused write"])
+def test_what_one_sweep_could_not_do_the_next_does(deploy, model, trouble):
+    world = deploy("chat")
+    model.respond(lambda request: "found")
+    runs = [held_invoke(world, "chat", HI)[0] for _ in range(2)]
+    world.holding, world.clock.ahead = True, LAPSED
+    if trouble == "no time":
+        world.seconds_left = 1
+    else:
+        just_before(world, "update_item", runs[0], fail(aws_error("InternalServerError")))
+    world.sweep()
+    assert [payload["run"]["run_id"] for _, payload in world.held] == ([] if trouble == "no time" else runs[1:])
+
+    world.seconds_left = 900
+    world.sweep()
+    assert sorted(payload["run"]["run_id"] for _, payload in world.held) == runs
+
+
+def test_a_failure_record_of_an_erased_run_brings_nothing_back(deploy, model):
+    world = deploy("chat")
+    _, payload = held_invoke(world, "chat", HI, sessionId="s")
+    world.http("DELETE", "/v1/sessions/s")
+    world.idle()
+    before = world.items()
+    world.call("sweep", failure_record(payload, "late"))
+    world.idle()
+    assert (world.items(), model.requests) == (before, [])
+
+
+def test_with_snap_start_the_alias_is_invoked(deploy):
+    world = deploy("chat")
+    world.environment = dataclasses.replace(world.environment, function_qualifier="live")
+    world.deploy(shop.entries("chat"))
+    world.holding = True
+    world.start("chat", HI)
+    assert [function for function, _ in world.held] == ["worker:live"]
+
+
+def test_a_missing_secret_is_logged_and_stops_no_agent_that_does_without(deploy, model, caplog):
+    world = deploy("chat", stage={"secrets": {"DB": "never-created"}})
+    model.script("fine")
+    assert world.run("chat", HI)["output"] == "fine"
+    assert [record.secret for record in caplog.records if record.levelname == "ERROR"] == ["DB"]
