@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runwire_agents.coach import edits, wording
+from runwire_agents.coach.dates import read_days
 from runwire_agents.coach.reading import Parsed
 from runwire_agents.coach.schemas import Exercise
 from runwire_agents.coach.understanding import Said, Unclear, understand
@@ -259,3 +260,21 @@ def test_editing_a_meal_scales_its_nutrition_and_moves_its_day():
     after = edited(before, "it was 3 eggs, no toast, and it was yesterday's dinner")
     assert [(it.name, it.amount, it.calories) for it in after.foods] == [("eggs", 3, 210)]
     assert (after.name, after.eaten_at.isoformat()) == ("Dinner", "2026-03-08T19:00:00+00:00")
+
+
+@pytest.mark.parametrize(
+    ("asked", "first", "last"),
+    [
+        ("How much protein lately?", "03-03", "03-09"),
+        ("What did I eat yesterday?", "03-08", "03-08"),
+        ("Calories since Friday", "03-06", "03-09"),
+        ("The past 2 weeks", "02-24", "03-09"),
+        ("Last 3 days", "03-07", "03-09"),
+        ("Last week", "03-02", "03-08"),
+        ("This week", "03-09", "03-09"),
+        ("Last month", "02-01", "02-28"),
+        ("This month", "03-01", "03-09"),
+    ],
+)
+def test_the_days_that_a_question_is_about(asked, first, last):
+    assert [str(day) for day in read_days(asked, NOW.date())] == [f"2026-{first}", f"2026-{last}"]

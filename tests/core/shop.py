@@ -196,8 +196,11 @@ async def careless(run: Run, text: str) -> str:
 
 
 async def farewell(run: Run, text: str) -> None:
-    await run.step("wait", effect, "wait")
-    await run.say(text)
+    try:
+        await run.approve("gate", text)
+    finally:
+        run.emit("left", text)
+        await run.say(text)
 
 
 def lookup(caller: Caller, day: datetime.date, json: int = 1) -> datetime.date:
@@ -228,7 +231,7 @@ async def faulty(run: Run, fault: str) -> str:
         case "nested":
             await run.step("outer", run.step, "inner", print)
         case "unstorable":
-            await run.step("open", threading.Lock)
+            await run.step("open", lambda: threading.Lock())
         case "huge":
             return "x" * 2_000_000
         case "cancel":

@@ -19,12 +19,13 @@ def use_up_restarts(world, run_id):
     world.holding, world.held[:] = False, []
 
 
-def test_two_sweeps_that_see_one_stall_restart_it_once(deploy):
+@pytest.mark.parametrize("loser", ["sweep", "read"])
+def test_two_who_see_one_stall_restart_it_once(deploy, loser):
     world = deploy("chat")
-    held_invoke(world, "chat", HI)
+    run_id, _ = held_invoke(world, "chat", HI)
     world.holding, world.clock.ahead = True, LAPSED
     came = just_before(world, "update_item", "restarts", lambda: world.call("sweep", {}))
-    world.sweep()
+    {"sweep": world.sweep, "read": lambda: world.get(run_id)}[loser]()
     assert (len(came), [function for function, _ in world.held]) == (1, ["worker"])
 
 
@@ -56,7 +57,8 @@ def test_once_the_restarts_are_used_up_the_machine_leaves_a_dead_holder_to_the_s
 
 def test_a_batch_that_the_old_holder_slips_in_is_discarded_with_the_rest(deploy, model):
     world = deploy("chat", stage=DEAF)
-    model.script(old := Reply("old words here", hold_after=1), "new")
+    # Slow, since the end of an answer goes in a fenced write, and could not slip in.
+    model.script(old := Reply("old words " * 50, hold_after=1, interval=0.5), "new")
     run_id, payload = held_invoke(world, "chat", HI)
     world.spawn("worker", payload, "first")
     eventually(lambda: world.events(run_id, "text.delta"))
@@ -117,6 +119,33 @@ def test_a_failure_record_of_an_erased_run_brings_nothing_back(deploy, model):
     world.call("sweep", failure_record(payload, "late"))
     world.idle()
     assert (world.items(), model.requests) == (before, [])
+
+
+def test_a_session_deleted_before_its_worker_lets_go_is_erased_by_that_worker(deploy, model):
+    world = deploy("chat")
+    model.script("whole")
+    left = []
+
+    def delete():
+        world.http("DELETE", "/v1/sessions/s")
+        left.extend(item for item in world.items() if "holder" in item)
+
+    just_before(world, "update_item", "announced", delete)
+    run_id = world.start("chat", HI, sessionId="s")
+    assert (world.settled(run_id)["code"], len(left)) == ("not_found", 1)
+    assert run_id not in repr(world.items())
+
+
+def test_an_erasure_that_outlasts_its_term_is_finished_by_the_sweep(deploy, model):
+    world = deploy("chat")
+    model.script("whole")
+    run_id = world.run("chat", HI, sessionId="s")["runId"]
+    just_before(world, "update_item", "erasing_until", lambda: setattr(world.clock, "ahead", 30))
+    world.http("DELETE", "/v1/sessions/s")
+    assert run_id in repr(world.items())
+    world.clock.ahead += LAPSED
+    world.sweep()
+    assert run_id not in repr(world.items())
 
 
 def test_with_snap_start_the_alias_is_invoked(deploy):

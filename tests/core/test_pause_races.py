@@ -136,16 +136,12 @@ def test_a_long_wait_loses_nothing_to_a_crash_while_its_items_are_made_to_last(d
     assert [item["sk"] for item in world.items() if run["runId"] in item["sk"] and "ttl" in item] == []
 
 
-def test_nothing_is_said_after_a_cancel(deploy):
+def test_a_finally_block_speaks_when_the_code_gets_there_and_not_when_it_is_suspended(deploy):
     world = deploy("farewell")
-    shop.KNOBS["slow"] = ["wait"]
-    run_id = world.start("farewell", "bye")
-    eventually(names)
-    world.cancel(run_id)
-    for _ in range(2):  # The first reading has been acted on when the second begins.
-        eventually(just_before(world, "get_item", run_id, lambda: None).copy)
-    shop.GATE.set()
-    assert (world.settled(run_id)["status"], world.events(run_id, "text.delta")) == ("cancelled", [])
+    run = world.run("farewell", "bye")
+    assert world.events(run["runId"], "data", "text.delta") == []
+    world.decided(run)
+    assert [event["type"] for event in world.events(run["runId"], "data", "text.delta")] == ["data", "text.delta"]
 
 
 def test_a_step_that_the_code_did_not_wait_for_is_finished_before_the_run_ends(deploy):

@@ -108,6 +108,31 @@ def test_invalid_answers_are_asked_again_and_then_stop(model, user):
     assert "could not use the answers" in stopped["reply"]
 
 
+def test_missing_people_and_days_are_read_from_the_answers(model, user):
+    user.load_week()
+    gaps = [
+        {"call": "a", "field": "attendees", "question": "With whom?"},
+        {"call": "a", "field": "when", "question": "When?"},
+    ]
+    model.script(plan(call("create_draft_calendar_event", minutes=30), missing=gaps))
+    assert question(user.say("Set up a short meeting")) == "With whom?"
+    assert "kim@ is not an email address" in question(user.say("Ada and kim@"))
+    assert question(user.say("Ada and kim@example.com")) == "When?"
+    assert question(user.say("banana")).startswith("I could not use that answer.")
+    [draft] = user.say("next week").output["drafts"]
+    assert (draft["attendees"], clock(draft)) == (
+        ["ada@example.com", "kim@example.com"],
+        (f"{user.monday}T10:00", "10:30"),
+    )
+
+    wednesday = user.monday + timedelta(days=2)
+    model.script(plan(call("create_draft_calendar_change", change_type="cancel", event="standup")))
+    user.say("Cancel the standup")
+    assert "Give its number or its day." in question(user.say("the long one"))
+    [draft] = [each for each in user.say(str(wednesday)).output["drafts"] if each["id"] != draft["id"]]
+    assert draft["event_id"].startswith(f"Standup#{wednesday:%Y%m%d}")
+
+
 def test_an_unanswered_question_ends_in_an_assumption_or_a_reason(model, service, user):
     gap = {"call": "a", "field": "minutes", "question": "How long?"}
     invite = call("create_draft_calendar_event", attendees=["Kim"], when="next week")

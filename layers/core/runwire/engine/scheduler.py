@@ -80,8 +80,7 @@ class Scheduler:
 
     def unpark(self) -> None:
         for waiter in self._parked:
-            if not waiter.done():
-                waiter.set_result(None)
+            waiter.set_result(None)
         self._parked.clear()
         self.notify()
 
