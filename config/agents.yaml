@@ -20,7 +20,7 @@ agents:
       - {task: "Write a short welcome note for a new colleague."}
 
   smoke:
-    entry: runwire_agents.smoke.agent:check    # what `runwire smoke` talks to
+    entry: runwire.smoke:check    # what `runwire smoke` talks to
     history_runs: 0
     examples:
       - {label: hello}

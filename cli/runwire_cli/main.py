@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from runwire.config.environment import QUIET_LIBRARIES
 from runwire.errors import ApiError, ConfigError
 from runwire_cli import project
 
@@ -22,7 +23,6 @@ COMMANDS = {
     "user": "Export or erase a user's data.",
     "smoke": "Check a deployment from end to end.",
 }
-QUIET_LIBRARIES = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
 
 
 class _Commands(click.Group):

@@ -64,8 +64,7 @@ class Target:
         """The outputs of the deployed stage's CloudFormation stack."""
         import boto3
 
-        stage = self.config.stage
-        name = stage.stack or f"runwire-{self.stage}"
+        stage, name = self.config.stage, self.config.stack_name
         cloudformation = boto3.client("cloudformation", region_name=stage.region)
         try:
             [stack] = cloudformation.describe_stacks(StackName=name)["Stacks"]

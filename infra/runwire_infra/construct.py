@@ -17,15 +17,15 @@ from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from runwire.config.build import build_manifest
-from runwire.config.environment import Environment
+from runwire.config.environment import QUIET_LIBRARIES, Environment
 from runwire.config.loading import Config, load_config
 from runwire.errors import ConfigError
 from runwire_functions.catalog import FUNCTIONS
+from runwire_functions.deployable import check_stage, environment_problems, missing_keys
 from runwire_infra.apis import Apis
 from runwire_infra.bundling.bundle import build_bundle
 from runwire_infra.bundling.code import MANIFEST_FILE
 from runwire_infra.bundling.target import HOST, LAMBDA, Target
-from runwire_infra.checks import check_stage, environment_problems, missing_keys
 from runwire_infra.front import Front
 from runwire_infra.functions import Functions
 from runwire_infra.identity import GROUPS_CLAIM, Identity
@@ -39,7 +39,6 @@ from runwire_infra.storage import Storage
 BUILD_CONTEXT = "runwire:build"
 _ALIAS = "live"
 _LONGEST_PREFIX = 64 - max(len(f"-{name}") for name in FUNCTIONS)
-_QUIET_LIBRARIES = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
 
 
 class Runwire(Construct):
@@ -126,7 +125,7 @@ class Runwire(Construct):
             bundle=bundle,
             permissions=permissions,
             environment={**variables, "POWERTOOLS_SERVICE_NAME": prefix},
-            worker_environment={**_QUIET_LIBRARIES, **settings.environment, **environment},
+            worker_environment={**QUIET_LIBRARIES, **settings.environment, **environment},
             vpc=vpc,
             vpc_subnets=vpc_subnets,
         )

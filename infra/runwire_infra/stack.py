@@ -25,11 +25,11 @@ class RunwireStack(Stack):
             raise ConfigError(
                 f"Name a stage with -c stage=NAME. {folder / 'stages'} has: {', '.join(stages) or 'none to deploy'}."
             )
-        settings = load_config(folder, name).stage
+        config = load_config(folder, name)
         super().__init__(
             scope,
-            settings.stack or f"runwire-{name}",
-            env=Environment(account=settings.account, region=settings.region),
+            config.stack_name,
+            env=Environment(account=config.stage.account, region=config.stage.region),
             description=f"Runwire, stage {name}",
         )
         self.runwire = Runwire(self, "Runwire", stage=name, **options)

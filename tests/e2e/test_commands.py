@@ -157,7 +157,7 @@ def test_smoke_passes_and_leaves_nothing(user, runwire):
 @pytest.mark.parametrize(
     ("arguments", "reply", "said"),
     [
-        (["--agent", "absent"], "Unused", "entry: runwire_agents.smoke.agent:check"),
+        (["--agent", "absent"], "Unused", "entry: runwire.smoke:check"),
         ([], Reply(status=401), "model_failed"),
         (["--timeout", "3"], Reply(hold_after=0), "No result within 3 s"),
     ],

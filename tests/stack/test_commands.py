@@ -90,7 +90,14 @@ def test_bad_arguments_are_named(project, words, message):
 
 
 def test_check_imports_every_stages_agents(project):
-    (project / "config/stages/prod.yaml").write_text("models: [openai:any]\nagents: {ship: {enabled: false}}")
+    prod = "models: [openai:any]\nagents: {ship: {enabled: false}}\n"
+    (project / "config/stages/prod.yaml").write_text(prod + "concurrency: {wroker: 5}")
+    refused = runwire_process("check")
+    assert refused.returncode == 1
+    assert "prod.yaml: auth: a deployed stage needs authentication" in refused.stderr
+    assert "prod.yaml: concurrency.wroker: no such function" in refused.stderr
+
+    (project / "config/stages/prod.yaml").write_text(prod + "auth: {cognito: true}")
     checked = runwire_process("check")
     assert checked.stdout == "local: describe, ship\nprod: describe\nconfig is valid.\n", checked.stderr
 

@@ -9,6 +9,7 @@ from runwire.config.build import build_manifest
 from runwire.config.loading import load_config
 from runwire_cli import project
 from runwire_cli.target import LOCAL, config_option
+from runwire_functions.deployable import check_stage
 
 
 @click.command()
@@ -23,5 +24,7 @@ def command(config: Path | None, stage: str | None) -> None:
     found = sorted(path.stem for path in (folder / "stages").glob("*.yaml"))
     for name in [stage] if stage else dict.fromkeys([LOCAL, *found]):
         loaded = load_config(folder, name)
+        if name != LOCAL:
+            check_stage(loaded)
         click.echo(f"{name}: {', '.join(build_manifest(loaded).agents) or 'no agents'}")
     click.echo(f"{folder} is valid.")

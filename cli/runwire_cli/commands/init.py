@@ -54,7 +54,12 @@ def command(folder: Path) -> None:
     click.echo(f"Made {folder}. Its agent is {folder / package / 'assistant.py'}.")
     if folder / ".gitignore" in kept:
         click.echo("Your .gitignore is unchanged. Have it ignore .env and cdk.out/.")
-    steps = [shlex.join(["cd", str(folder)]), "pytest", 'runwire chat assistant "Save a note: buy milk"']
+    steps = [
+        shlex.join(["cd", str(folder)]),
+        "python3 -m venv .venv && . .venv/bin/activate && pip install -e '.[dev]'",
+        "pytest",
+        'runwire chat assistant "Save a note: buy milk"',
+    ]
     click.echo("\n  ".join(["Next:", *steps]))
 
 

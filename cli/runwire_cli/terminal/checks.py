@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from runwire.client import Client, Transcript
 from runwire.protocol.events import StoredEvent
 
-_ENTRY = "runwire_agents.smoke.agent:check"
+_ENTRY = "runwire.smoke:check"
 
 
 class CheckFailed(Exception):

@@ -6,6 +6,8 @@ from typing import Self
 
 from runwire.errors import ConfigError
 
+QUIET_LIBRARIES = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+
 
 @dataclass(frozen=True)
 class Environment:

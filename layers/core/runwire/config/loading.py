@@ -25,6 +25,10 @@ class Config:
     settings_sources: dict[str, tuple[Path, str]]
     """For each agent, the file and key where its settings stand."""
 
+    @property
+    def stack_name(self) -> str:
+        return self.stage.stack or f"runwire-{self.stage_name}"
+
 
 def load_config(folder: Path, stage_name: str, overrides: Mapping[str, Any] | None = None) -> Config:
     """Read `agents.yaml` and the stage's file, with `overrides` laid over the latter. Only `local` may have no file."""

@@ -1,9 +1,9 @@
-"""A model call, an approval and a step: the least that touches every part of a deployment."""
+"""The agent behind `runwire smoke`. A model call, an approval and a step touch every part of a deployment."""
 
 from pydantic import BaseModel, Field
 from pydantic_ai import Agent
 
-from runwire import Run
+from runwire.engine.run import Run
 
 # The prompt is fixed, so that listing this agent gives users no model of their own to talk to.
 _PROMPT = "Say the days of the week, in one line."

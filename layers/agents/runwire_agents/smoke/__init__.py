@@ -1,1 +1,0 @@
-"""The agent that `runwire smoke` talks to."""
