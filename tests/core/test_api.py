@@ -167,7 +167,6 @@ def test_deleting_a_session_erases_all_it_holds(world, state):
         assert world.http("POST", "/v1/runs", {**START, "sessionId": "s"})[1]["code"] == "session_deleting"
     shop.GATE.set()
     world.idle()
-    world.sweep()
 
     left = {item["sk"] for item in world.items() if kept["runId"] not in item["sk"] and "SES#s2#" not in item["sk"]}
     assert (left, len(world.objects())) == ({"ACCOUNT", "DOC#notebook#last"}, 1)

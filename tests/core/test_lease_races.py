@@ -136,16 +136,41 @@ def test_a_session_deleted_before_its_worker_lets_go_is_erased_by_that_worker(de
     assert run_id not in repr(world.items())
 
 
-def test_an_erasure_that_outlasts_its_term_is_finished_by_the_sweep(deploy, model):
+@pytest.mark.parametrize("trouble", ["slow", "broken"])
+def test_an_erasure_that_is_cut_short_is_finished_by_the_sweep(deploy, model, trouble):
     world = deploy("chat")
     model.script("whole")
     run_id = world.run("chat", HI, sessionId="s")["runId"]
-    just_before(world, "update_item", "erasing_until", lambda: setattr(world.clock, "ahead", 30))
-    world.http("DELETE", "/v1/sessions/s")
-    assert run_id in repr(world.items())
+    action = {"slow": lambda: setattr(world.clock, "ahead", 30), "broken": fail(aws_error("InternalServerError"))}
+    came = just_before(world, "query", "SES#s#", action[trouble])
+    assert world.http("DELETE", "/v1/sessions/s")[0] == 204
+    assert (len(came), run_id in repr(world.items())) == (1, True)
     world.clock.ahead += LAPSED
     world.sweep()
     assert run_id not in repr(world.items())
+
+
+def test_a_run_that_starts_as_its_session_is_deleted_is_erased_with_it(deploy, model):
+    world = deploy("chat")
+    model.respond(lambda request: "whole")
+    runs = [world.run("chat", HI, sessionId="s")["runId"]]
+    just_before(world, "put_item", "deleted", lambda: runs.append(world.start("chat", HI, sessionId="s")))
+    world.http("DELETE", "/v1/sessions/s")
+    world.idle()
+    assert [run_id in repr(world.items()) for run_id in runs] == [False, False]
+
+
+def test_a_run_that_is_queued_as_the_head_ends_gets_its_turn(deploy, model):
+    world = deploy(chat={"if_busy": "enqueue"})
+    model.script("one", "two")
+    queued = []
+
+    def enqueue():
+        queued.append(world.start("chat", HI, sessionId="s"))
+
+    just_before(world, "transact_write_items", "run.completed", enqueue)
+    assert world.run("chat", HI, sessionId="s")["output"] == "one"
+    assert world.get(queued[0])["output"] == "two"
 
 
 def test_with_snap_start_the_alias_is_invoked(deploy):

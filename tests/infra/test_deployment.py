@@ -69,7 +69,7 @@ def test_smoke_passes(deployed, scripted):
     assert {request.provider for request in scripted.requests} == {"anthropic"}
 
 
-def test_the_state_machine_carries_a_sleeping_run_to_its_end(deployed):
+def test_the_state_machine_carries_a_sleeping_run_to_its_end_and_a_delete_erases_it(deployed):
     machines = deployed.aws.client("stepfunctions")
     with Client(deployed.url, deployed.token, socket_url=deployed.socket_url) as client:
         run = client.wait(client.start("smoke", {"label": "asleep"}).run_id)
@@ -86,6 +86,11 @@ def test_the_state_machine_carries_a_sleeping_run_to_its_end(deployed):
         client.decide(run.run_id, run.pauses[0].pause_id, "approve")
         eventually(lambda: execution()["status"] == "SUCCEEDED", timeout=PATIENCE)
         assert client.get(run.run_id).output["executions"] == 1
+
+        client.delete_session(run.session_id)
+        assert run.run_id not in str(
+            deployed.aws.client("dynamodb").scan(TableName=deployed.variables["RUNWIRE_TABLE"])
+        )
 
 
 def test_the_sweep_runs_under_its_role(deployed):

@@ -1,6 +1,7 @@
 """Deleting a session: a tombstone at once, and erasure when no worker holds any of its runs."""
 
 from boto3.dynamodb.conditions import Attr
+from botocore.exceptions import BotoCoreError, ClientError
 
 from runwire.backend import Backend
 from runwire.errors import ApiError
@@ -8,7 +9,9 @@ from runwire.runs.cancel import cancel_run
 from runwire.runs.control import Control, RunRef
 from runwire.sessions.state import SessionState
 from runwire.store import keys
+from runwire.store.table import Busy
 from runwire.store.writes import Delete, Item, Update, key_of
+from runwire.telemetry import log_error
 
 # One eraser works at a time, or a slow one could erase a new session of the same id. It stops at half its term.
 _ERASER_TERM = 40
@@ -22,7 +25,10 @@ def delete_session(backend: Backend, user: str, session_id: str) -> None:
         session.deleted, session.title = True, ""
         if backend.table.try_write(session.save(backend)) is not None:
             break
-    erase_session(backend, session)
+    try:
+        erase_session(backend, SessionState.read(backend, user, session_id))  # Saving gave it a new revision.
+    except (BotoCoreError, ClientError, Busy) as error:
+        log_error("An erasure was cut short; the sweep will finish it", error)
 
 
 def erase_session(backend: Backend, session: SessionState) -> bool:
