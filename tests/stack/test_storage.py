@@ -10,6 +10,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from runwire.errors import ConfigError
+from runwire.store.keys import Key
+from runwire.store.table import Table
 from runwire_cli.local import names
 from runwire_cli.local.folder import DataFolder
 from runwire_cli.local.storage.service import Storage
@@ -120,3 +122,21 @@ def test_a_damaged_table_is_reported_and_left_alone(storage, tmp_path):
     with pytest.raises(ConfigError, match=r"table\.sqlite: file is not a database"), storage():
         pass
     assert (tmp_path / "table.sqlite").read_text() == "not a database, but somebody's notes"
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_range_is_read_in_order_across_pages(storage, reverse):
+    sorts = ["a#", "a#1", "a#2", "a#é", "a#用", "a#😀", "b#1"]
+    with storage() as running:
+        table = Table(running.client("dynamodb"), names.TABLE, time.sleep)
+        table.put_many((Key("用户", sort), {"ipk": "due", "isk": sort}) for sort in sorts)
+        table.put_many([(Key("other", "a#1"), {"ipk": "later", "isk": "a#1"})])
+
+        def read(items):
+            return [item["sk"] for item in items][:: -1 if reverse else 1]
+
+        paged = {"reverse": reverse, "page": 1}
+        assert read(table.query(Key("用户", "a#"), **paged)) == sorts[:-1]
+        assert read(table.query(Key("用户", "a#"), start="2", end="用", **paged)) == ["a#2", "a#é"]
+        assert read(table.query(Key("用户", ""), **paged)) == sorts
+        assert read(table.lookup("due", before="a#é", **paged)) == sorts[:3]

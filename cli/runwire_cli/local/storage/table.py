@@ -4,6 +4,7 @@ ministack itself saves only at a clean exit, and in a format that is its own to 
 """
 
 import json
+import re
 import sqlite3
 import time
 from collections import Counter
@@ -19,6 +20,7 @@ from runwire_cli.local.storage.meter import Item, read_units, write_units
 Answer = tuple[int, dict[str, str], bytes | str]
 _WRITES = {"PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "TransactWriteItems"}
 _READS = {"GetItem", "Query", "Scan", "BatchGetItem", "TransactGetItems"}
+_RANGE = re.compile(r"(\w+) = :p AND (\w+) (?:BETWEEN (:low) AND|<=) :high")
 _SETUP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -59,7 +61,7 @@ class Table:
 
     async def handle(self, operation: str, body: bytes) -> Answer:
         """ministack's handler never waits, so no other request comes between a write and its copy."""
-        answer = await self._dynamodb(operation, body)
+        answer = await self._dynamodb(operation, _without_expression(body) if operation == "Query" else body)
         status, _, content = answer
         if operation in _WRITES:
             self._units["tableWrites"] += 1
@@ -109,6 +111,21 @@ class Table:
         if status != 200:
             raise ConfigError(f"{self._path}: {operation} failed: {reply}")
         return reply
+
+
+def _without_expression(body: bytes) -> bytes:
+    """Runwire's queries in DynamoDB's older form. ministack parses an expression again for each item of a partition."""
+    query = json.loads(body)
+    if not (found := _RANGE.fullmatch(query.pop("KeyConditionExpression", ""))) or "FilterExpression" in query:
+        return body
+    partition, sort, low = found.groups()
+    values = query.pop("ExpressionAttributeValues")
+    bounds = [values[name] for name in (low, ":high") if name]
+    query["KeyConditions"] = {
+        partition: {"ComparisonOperator": "EQ", "AttributeValueList": [values[":p"]]},
+        sort: {"ComparisonOperator": "BETWEEN" if low else "LE", "AttributeValueList": bounds},
+    }
+    return json.dumps(query).encode()
 
 
 def _written_keys(request: dict[str, Any]) -> Iterator[Item]:
