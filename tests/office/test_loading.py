@@ -124,6 +124,16 @@ def test_notes_and_documents(desk):
     assert desk.call(get_documents, end_date=date(2020, 1, 1)) == []
 
 
+def test_an_empty_cell_keeps_its_neighbours_in_their_columns(desk):
+    book, saved = Workbook(), io.BytesIO()
+    for row in (["item", "paid", "owed"], ["rent", None, 900], [], ["tax", 40, None]):
+        book.active.append(row)
+    book.save(saved)
+    desk.load({"bills.xlsx": saved.getvalue()})
+    [found] = desk.call(get_documents)
+    assert found.content.splitlines()[1:] == ["item\tpaid\towed", "rent\t\t900", "tax\t40"]
+
+
 def test_loading_twice_adds_nothing_and_an_edit_replaces(desk):
     no_uid = calendar("BEGIN:VEVENT\r\nDTSTART:20260310T090000Z\r\nEND:VEVENT")
     desk.load({"a.ics": no_uid, "a.eml": "Subject: undated\n\nx", "n.md": "old"})

@@ -84,7 +84,7 @@ def _workbook(path: Path) -> str:
     with path.open("rb") as file:
         for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # some programs write the wrong ones
-            rows = ("\t".join(str(cell) for cell in row if cell is not None) for row in sheet.values)
+            rows = ("\t".join("" if cell is None else str(cell) for cell in row).rstrip("\t") for row in sheet.values)
             lines += [sheet.title, *filter(None, rows)]
     return "\n".join(lines)
 
