@@ -12,6 +12,7 @@ import jwt
 import pytest
 
 from runwire.client import Client
+from runwire.testing import Reply
 from runwire_functions.catalog import FUNCTIONS
 from tests.infra.emulator import emulator
 from tests.support import eventually
@@ -46,6 +47,12 @@ def deployed(runnable, scripted, tmp_path_factory):
             environment = functions.get_function_configuration(FunctionName=name)["Environment"]
             environment["Variables"]["RUNWIRE_SOCKET_ENDPOINT"] = sockets
             functions.update_function_configuration(FunctionName=name, Environment=environment)
+
+        # The bucket's own policy only refuses plain HTTP, which is all that the emulator serves.
+        bucket = {"Bucket": variables["RUNWIRE_BUCKET"]}
+        [rule] = json.loads(aws.client("s3").get_bucket_policy(**bucket)["Policy"])["Statement"]
+        assert (rule["Effect"], rule["Condition"]) == ("Deny", {"Bool": {"aws:SecureTransport": "false"}})
+        aws.client("s3").delete_bucket_policy(**bucket)
 
         claims = {"sub": "ada", "exp": time.time() + 3600, "iss": variables["RUNWIRE_ISSUER"]}
         scripted.reset()
@@ -88,9 +95,22 @@ def test_the_state_machine_carries_a_sleeping_run_to_its_end_and_a_delete_erases
         assert client.get(run.run_id).output["executions"] == 1
 
         client.delete_session(run.session_id)
-        assert run.run_id not in str(
-            deployed.aws.client("dynamodb").scan(TableName=deployed.variables["RUNWIRE_TABLE"])
-        )
+        items = deployed.aws.client("dynamodb").scan(TableName=deployed.variables["RUNWIRE_TABLE"])["Items"]
+        assert [key for item in items if run.run_id in (key := item["sk"]["S"]) or run.session_id in key] == []
+
+
+def test_a_large_answer_passes_through_the_bucket_and_is_erased_from_it(deployed, scripted):
+    def objects():
+        return deployed.aws.client("s3").list_objects_v2(Bucket=deployed.variables["RUNWIRE_BUCKET"])["KeyCount"]
+
+    scripted.script(Reply([text := "Monday " * 10_000]))
+    with Client(deployed.url, deployed.token, socket_url=deployed.socket_url) as client:
+        run = client.wait(client.start("smoke", {"label": "large"}).run_id)
+        client.decide(run.run_id, run.pauses[0].pause_id, "approve")
+        assert client.wait(run.run_id).output["text"] == text
+        assert objects() > 0
+        client.delete_session(run.session_id)
+        eventually(lambda: objects() == 0, timeout=PATIENCE)
 
 
 def test_the_sweep_runs_under_its_role(deployed):
