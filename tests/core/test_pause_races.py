@@ -11,6 +11,11 @@ MANAGER = {"user": "max", "groups": ["managers"]}
 OUTAGE = aws_error("InternalServerError")
 
 
+def erase(world):
+    world.http("DELETE", "/v1/sessions/s")
+    world.idle()
+
+
 def test_a_pause_leaves_the_inbox_when_it_expires_and_not_when_a_worker_notices(deploy):
     world = deploy("purchase")
     world.run("purchase", TEA)
@@ -22,12 +27,9 @@ def test_a_pause_leaves_the_inbox_when_it_expires_and_not_when_a_worker_notices(
 def test_a_session_erased_right_after_a_decision_ships_nothing(deploy):
     world = deploy("purchase")
     run = world.run("purchase", TEA, sessionId="s")
-
-    def erase():
-        world.http("DELETE", "/v1/sessions/s")
-        world.idle()
-
-    just_before(world, "transact_write_items", "approved", lambda: just_before(world, "get_item", "", erase))
+    just_before(
+        world, "transact_write_items", "approved", lambda: just_before(world, "get_item", "", lambda: erase(world))
+    )
     assert world.decide(run["pauses"][0])[1]["status"] == "approved"
     assert world.settled(run["runId"])["code"] == "not_found"
     assert names() == ["reserve", "charge", "undo charge", "undo reserve"]
@@ -59,12 +61,7 @@ def test_a_reply_that_loses_to_a_decision_becomes_a_run_of_its_own(deploy):
 def test_a_reply_to_a_run_that_has_just_been_erased_starts_a_new_session(deploy):
     world = deploy(interview={"if_busy": "reply"})
     first = world.run("interview", "you", sessionId="s")["runId"]
-
-    def erase():
-        world.http("DELETE", "/v1/sessions/s")
-        world.idle()
-
-    just_before(world, "get_item", first, erase)
+    just_before(world, "get_item", first, lambda: erase(world))
     assert world.run("interview", "cats", sessionId="s")["status"] == "paused"
     assert [text for _, text in world.messages("s")] == ["cats", "About cats.", "How old?"]
 

@@ -7,7 +7,7 @@ from botocore.exceptions import EndpointConnectionError
 
 from runwire.testing import Reply, ToolCall
 from tests.core import shop
-from tests.core.moments import HI, LAPSED, TEA, failure_record, held_invoke, names
+from tests.core.moments import DEAF, HI, LAPSED, TEA, failure_record, held_invoke, just_before, names
 from tests.support import eventually
 from tests.world import aws_error
 
@@ -63,7 +63,7 @@ def test_a_refused_invoke_does_not_refuse_the_run(deploy, model):
 
 @pytest.mark.parametrize("how", ["sweep", "failure record", "second invoke"])
 def test_a_stale_holder_cannot_write_and_its_text_is_discarded(deploy, model, how):
-    world = deploy("chat", stage={"timing": {"tick": 100}})  # The old holder never hears that it has lost.
+    world = deploy("chat", stage=DEAF)
     model.script(old := Reply("old words here", hold_after=1), "new")
     run_id, payload = held_invoke(world, "chat", HI)
     world.spawn("worker", payload, "first")
@@ -199,28 +199,17 @@ def test_a_table_that_fails_is_our_fault_and_not_the_agents(deploy):
 
 
 def test_a_cancel_just_before_a_start_mark_starts_nothing(deploy):
-    world = deploy("purchase", stage={"timing": {"tick": 100}})
+    world = deploy("purchase", stage=DEAF)
     run_id, payload = held_invoke(world, "purchase", TEA)
-
-    def cancel_first(name, arguments):
-        if name == "transact_write_items" and "step:charge" in repr(arguments):
-            world.cancel(run_id)
-
-    world.before_table_call = cancel_first
+    just_before(world, "transact_write_items", "step:charge", lambda: world.cancel(run_id))
     world.call("worker", payload)
     assert (world.get(run_id)["status"], names()) == ("cancelled", ["reserve", "undo reserve"])
 
 
 def test_a_decision_just_before_the_release_is_not_slept_through(deploy):
-    world = deploy("purchase", stage={"timing": {"tick": 100}})
+    world = deploy("purchase", stage=DEAF)
     run_id, payload = held_invoke(world, "purchase", TEA)
-
-    def decide_first(name, arguments):
-        if name == "transact_write_items" and "announced" in repr(arguments):
-            world.before_table_call = lambda name, arguments: None
-            world.decide(world.get(run_id)["pauses"][0])
-
-    world.before_table_call = decide_first
+    just_before(world, "transact_write_items", "announced", lambda: world.decide(world.get(run_id)["pauses"][0]))
     world.call("worker", payload)
     assert (world.get(run_id)["status"], world.machines.executions) == ("completed", [])
 
