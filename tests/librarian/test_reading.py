@@ -99,12 +99,21 @@ def test_chunks_keep_every_character_and_the_size_limit(parts):
     [
         ("html", b"<p><![if !mso]>Net<![ endif ]> <![odd]>thirty", "Net thirty"),
         ("html", '<meta charset="Shift_JIS"><p>会議①です'.encode("cp932"), "会議①です"),
+        ("html", '<meta charset="us-ascii"><p>«ÉÈÀÇ»'.encode("cp1252"), "«ÉÈÀÇ»"),
         ("html", '<meta charset="ISO-2022-JP"><p>会議です'.encode("iso2022_jp"), "会議です"),
         ("text", "Café Müller, señor Núñez".encode() + b" \x96 \n", "Café Müller, señor Núñez –"),
         ("text", "„Groß“ ist süß".encode("cp1252"), "„Groß“ ist süß"),
         ("markdown", b"See ![the plan](data:image/png;base64," + b"iVBO" * 9000 + b")", "See ![the plan]()"),
     ],
-    ids=["marked sections", "wider charset", "escapes", "stray byte", "looks like UTF-8 in part", "embedded image"],
+    ids=[
+        "marked sections",
+        "wider charset",
+        "ascii",
+        "escapes",
+        "stray byte",
+        "looks like UTF-8 in part",
+        "embedded image",
+    ],
 )
 def test_untidy_files_give_their_text(kind, data, text):
     assert cut(kind, data) == [f"file\n\n{text}"]

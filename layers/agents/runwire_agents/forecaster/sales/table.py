@@ -80,6 +80,8 @@ def open_table(path: Path, encoding: str | None) -> Text | list[Sheet]:
 
 def _decode(content: bytes, encoding: str | None) -> str:
     encoding = encoding or marked_encoding(content)
+    if encoding is None and b"\0" in content[:2]:  # A heading may have but one Latin letter.
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
         return content.decode(encoding or "utf-8")
     except LookupError:

@@ -22,6 +22,8 @@ class Empty(Unreadable):
 def decode(data: bytes, fallback: str | None, declared: str | None = None) -> str:
     """By the byte order mark, else as UTF-8, else as the file declares, else as `fallback`, else where it is plain."""
     marked, declared = marked_encoding(data), labelled_encoding(declared)
+    if declared == "ascii":  # As browsers read it. Mail with that label may be anything.
+        declared = "cp1252"
     binary = b"\0" in data and len(re.findall(rb"[\x00-\x08]", data.rstrip(b"\0"))) * 25 > len(data)
     if not marked and binary and not (fallback or "").startswith(("utf-16", "utf-32")):
         raise Unreadable("it is binary, or UTF-16 without a byte order mark (then pass --encoding utf-16-le)")
